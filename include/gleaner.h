@@ -65,8 +65,11 @@ GC_INLINE_ bool gc_has_layout(const void *object, gc_layout layout) {
   return gc_layout_index_of(object) == gc_layout_index(layout);
 }
 
-/* Eight bits of the header belong to the host. They start at 0 and survive moves. They are the header's second byte. */
-GC_INLINE_ uint8_t gc_host_bits(const void *object) { return (uint8_t)(gc_read_word_(object) >> 8); }
+/* Eight bits of the header belong to the host. They start as the layout says, and survive moves.
+ * They are the header's second byte. */
+GC_INLINE_ uint8_t gc_host_bits(const void *object) {
+  return __atomic_load_n((const uint8_t *)object + 1, __ATOMIC_RELAXED);
+}
 GC_INLINE_ void gc_set_host_bits(void *object, uint8_t bits) {
   __atomic_store_n((uint8_t *)object + 1, bits, __ATOMIC_RELAXED);
 }

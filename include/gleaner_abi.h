@@ -322,8 +322,19 @@ typedef uint32_t gc_event;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+/**
+ * A region's role. Positive is in the collection set, and zero needs no attention, so that tracing tests only the sign.
+ */
+typedef struct Attribute Attribute;
+
+/**
+ * A heap, with its collector.
+ */
 typedef struct gc_heap gc_heap;
 
+/**
+ * A stack that the host switches to and from.
+ */
 typedef struct gc_fiber gc_fiber;
 
 /**
@@ -434,7 +445,8 @@ typedef struct gc_layout_desc {
   /**
    * Visits the slots that `refs` cannot describe, inside the object or in memory that it owns. It runs on any
    * thread, never while the object is being changed (see `gc_write`), and must accept an object that is still all
-   * zero. It may read only the object and the memory that it owns, and call only the visitor.
+   * zero. It may read only the object and the memory that it owns, and call only the visitor. No two
+   * objects may visit the same slot.
    */
   void (*trace)(void *object, struct gc_visitor *visitor);
   /**
@@ -442,6 +454,10 @@ typedef struct gc_layout_desc {
    * that is still all zero. It may not follow references, block, or make any call but `gc_heap_add_external`.
    */
   void (*release)(void *object);
+  /**
+   * The host bits that objects start with, up to 255: a type tag that costs nothing.
+   */
+  uint64_t host_bits;
 } gc_layout_desc;
 
 /**
@@ -510,6 +526,20 @@ typedef struct gc_header {
 
 
 
+
+
+
+
+
+
+
+
+
+
+
+
+
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -520,7 +550,7 @@ extern "C" {
 void gc_store_call(struct gc_thread *thread, void *slot, void *value);
 
 /**
- * The exported twin of `gc_load` and `gc_load_word`.
+ * The exported twin of `gc_load`.
  */
 void *gc_load_call(struct gc_thread *thread, void *slot);
 
@@ -631,10 +661,12 @@ void *gc_keep_alive(struct gc_thread *thread, void *address);
 
 /**
  * Adds a hook that updates the host's own weak table. It runs in every pause that moves or frees objects, on any
- * thread: once before finalizers resurrect objects, and once or more after. It may call only the resolver, and must
- * not read objects. `gc_roots_remove(heap, data)` removes it. Returns 0 on success.
+ * thread: once before finalizers resurrect objects, and once or more after. Each time, it resolves each entry once. It
+ * may call only the resolver, and must not read objects. `gc_roots_remove(heap, data)` removes it. Returns 0 on success.
  */
-int32_t gc_weak_hook_add(struct gc_heap *heap, void (*hook)(void *data, struct gc_resolver *resolver), void *data);
+int32_t gc_weak_hook_add(struct gc_heap *heap,
+                         void (*hook)(void *data, struct gc_resolver *resolver),
+                         void *data);
 
 /**
  * Queues `finalizer` when the object becomes unreachable, and keeps the object alive until then. It runs once, from
@@ -646,7 +678,8 @@ int32_t gc_finalizer_add(struct gc_thread *thread, void *address, void (*finaliz
 
 /**
  * Runs the queued finalizers on this thread, in no set order, and returns how many ran. With `all`, for shutdown, it
- * first queues those of live objects too. Safepoint.
+ * first queues those of live objects too. A finalizer may leave by `longjmp` or `throw` to a checkpoint, which unpins
+ * its object; the rest stay queued. Safepoint.
  */
 size_t gc_finalizers_run(struct gc_thread *thread, bool all);
 
@@ -807,7 +840,7 @@ void gc_safepoint_call(struct gc_thread *thread);
 /**
  * Returns `function(argument)`, run in the native state, where collections go ahead without this thread. Use it for
  * anything that blocks. The function may touch only pinned objects and those that the caller's locals keep in place,
- * and no reference slots. `errno` is preserved. Safepoint.
+ * and no reference slots. `errno` is preserved. It may leave by `longjmp` or `throw` to a checkpoint. Safepoint.
  */
 void *gc_call_native(struct gc_thread *thread, void *(*function)(void *argument), void *argument);
 

@@ -1,0 +1,68 @@
+//! Making weak references, and running finalizers.
+
+use super::Collector;
+use crate::heap::Stage;
+use crate::mutator::{Finalizer, Mutator};
+use crate::object::{ObjectRef, WeakKind, weak_key, weak_value};
+use crate::os::sync::Held;
+use crate::report::{GcStat, Result};
+
+impl Collector {
+    pub fn create_weak(&self, thread: &Mutator, key: usize, value: Option<usize>) -> Result<ObjectRef> {
+        let kind = if value.is_some() { WeakKind::Ephemeron } else { WeakKind::Reference };
+        let layout = self.heap.layouts.get(kind as usize).expect("every heap has these layouts").handle;
+        thread.local().held_values = [key, value.unwrap_or(0)];
+        let weak = thread.inline.bump(layout, 0).map_or_else(|| self.allocate(thread, layout, 0), Ok);
+        let [key, moved_value] = std::mem::take(&mut thread.local().held_values);
+        weak.inspect(|&weak| {
+            weak_key(weak).store(key);
+            value.inspect(|_| weak_value(weak).store(moved_value));
+        })
+    }
+
+    /// Takes a finalizer off the queue, and pins its object.
+    fn next_finalizer(&self, thread: &Mutator) -> Option<(ObjectRef, Finalizer)> {
+        let mut mortality = self.mortality.lock().held();
+        let (object, finalizer) = mortality.queued.pop()?;
+        self.heap.report.stats.set(GcStat::QueuedFinalizers, mortality.queued.len());
+        drop(mortality);
+        let object = thread.settled(&self.heap, object);
+        thread.open_section(object.address(), false);
+        Some((object, finalizer))
+    }
+
+    /// Has nothing to drop while a finalizer runs, so `longjmp` may cross it.
+    pub fn run_finalizers(&self, thread: &Mutator, all: bool) -> usize {
+        thread.anchored(|| {
+            let mut count = 0;
+            loop {
+                let (serial, is_queued) = (thread.local().next_section, |()| self.next_finalizer(thread));
+                let Some((object, finalizer)) =
+                    is_queued(()).or_else(|| all.then(|| self.queue_all_finalizers(thread)).and_then(is_queued))
+                else {
+                    return count;
+                };
+                // SAFETY: the host's function with the host's data.
+                unsafe { (finalizer.function)(thread.handle(), object.as_ptr(), finalizer.data as *mut _) };
+                self.close_sections_from(thread, serial);
+                self.world.poll(thread);
+                count += 1;
+            }
+        })
+    }
+
+    fn queue_all_finalizers(&self, thread: &Mutator) {
+        let mut paused = self.pause_quietly(thread);
+        let mut mortality = self.mortality.lock().held();
+        let all = mortality.finalizable.take_all();
+        if self.heap.stage() == Stage::Marking {
+            self.cycle.marker.grey(
+                all.iter().map(|(object, _)| object.address()).filter(|&object| !self.heap.is_young(object)).collect(),
+            );
+        }
+        mortality.queued.extend(&self.heap, all);
+        drop(mortality);
+        paused.announce_cycle();
+        paused.resume();
+    }
+}

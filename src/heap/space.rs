@@ -1,0 +1,274 @@
+//! Which regions are in use, which are committed, and how much the program may still take.
+//!
+//! Small objects fill the reservation from the bottom and large ones from the top, and both prefer committed regions.
+
+use super::extents::Extents;
+use super::parcels::{Parcel, Parcels};
+use super::{Attribute, Census, Heap, LargeObjects, REGION_BYTES, Region};
+use crate::object::Span;
+use crate::policy::Fault;
+use crate::report::GcStat;
+use std::collections::BTreeSet;
+use std::sync::atomic::Ordering::Relaxed;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Destination {
+    Eden,
+    Survivor,
+    Old,
+}
+
+/// How far a request may go.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Claimant {
+    /// Within the budget and the capacity.
+    Program,
+    /// A stalled allocation that the collector serves: within the capacity.
+    Stalled,
+    /// A copy, or an allocation that has no other way: up to `max-heap`.
+    Collector,
+}
+
+/// Sizes in bytes, as the heuristics see them.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    /// In objects not found dead, and in buffers. Large objects are included.
+    pub young: usize,
+    pub old: usize,
+    /// All that ever became old, and the part of it for which no gap would do.
+    pub old_ever: usize,
+    pub old_ever_outside_gaps: usize,
+    /// All that the program ever took.
+    pub allocated_ever: usize,
+}
+
+pub struct Space {
+    /// Regions not in use, and those of them that are committed.
+    pub(super) free: Extents,
+    spare: Extents,
+    region_bytes_in_use: usize,
+    next_salt: u32,
+    /// By `Destination`.
+    parcels: [Parcels; 3],
+    pub(super) large: LargeObjects,
+    pub young_regions: Vec<Region>,
+    pub old_regions: BTreeSet<Region>,
+    pub usage: Usage,
+    /// The bytes of regions that the program may fill.
+    pub capacity: usize,
+    /// What the program may take before the collector must have a look. It may end up below zero.
+    pub budget: isize,
+}
+
+impl Space {
+    pub(super) fn new(regions: Span) -> Self {
+        let mut free = Extents::default();
+        free.insert(regions);
+        Self {
+            free,
+            spare: Extents::default(),
+            region_bytes_in_use: 0,
+            next_salt: 0,
+            parcels: Default::default(),
+            large: LargeObjects::default(),
+            young_regions: Vec::new(),
+            old_regions: BTreeSet::new(),
+            usage: Usage::default(),
+            capacity: 0,
+            budget: 0,
+        }
+    }
+
+    pub fn region_bytes_in_use(&self) -> usize {
+        self.region_bytes_in_use
+    }
+
+    pub fn committed_bytes(&self) -> usize {
+        self.region_bytes_in_use + self.spare.bytes()
+    }
+
+    pub fn free_region_bytes(&self) -> usize {
+        self.capacity.saturating_sub(self.region_bytes_in_use)
+    }
+
+    pub fn gap_bytes(&self, destination: Destination) -> usize {
+        self.parcels[destination as usize].free_bytes()
+    }
+
+    pub fn used_bytes(&self) -> usize {
+        self.usage.young + self.usage.old
+    }
+
+    /// Makes the sizes readable without the lock.
+    pub fn publish(&self, heap: &Heap) {
+        let stats = &heap.report.stats;
+        stats.set(GcStat::UsedBytes, self.used_bytes().min(self.region_bytes_in_use));
+        stats.set(GcStat::CommittedBytes, self.committed_bytes());
+        stats.set(GcStat::CapacityBytes, self.capacity);
+    }
+
+    /// Cuts a parcel of about `want` free bytes, with a gap of `need`.
+    pub(super) fn claim(
+        &mut self,
+        heap: &Heap,
+        destination: Destination,
+        claimant: Claimant,
+        want: usize,
+        need: usize,
+    ) -> Option<Parcel> {
+        let want = match claimant {
+            Claimant::Program => want.min(usize::try_from(self.budget).ok().filter(|&left| left > 0)?),
+            _ => want,
+        };
+        let parcel = self.parcels[destination as usize].take(&heap.tables, want, need).or_else(|| {
+            let region = self.open_region(heap, destination, claimant)?;
+            let parcels = &mut self.parcels[destination as usize];
+            parcels.add(Parcel::clear(region.span()), REGION_BYTES);
+            parcels.take(&heap.tables, want, need)
+        })?;
+        self.account(heap, destination, parcel.free as isize);
+        Some(parcel)
+    }
+
+    /// Takes back the unused end of a buffer.
+    pub(super) fn give_back(&mut self, heap: &Heap, destination: Destination, parcel: Parcel) {
+        self.parcels[destination as usize].add(parcel, parcel.free);
+        self.account(heap, destination, -(parcel.free as isize));
+    }
+
+    pub(super) fn account(&mut self, heap: &Heap, destination: Destination, bytes: isize) {
+        let grow = |amount: &mut usize| *amount = amount.saturating_add_signed(bytes);
+        if destination == Destination::Old {
+            grow(&mut self.usage.old);
+            grow(&mut self.usage.old_ever);
+        } else {
+            grow(&mut self.usage.young);
+        }
+        self.publish(heap);
+    }
+
+    /// Counts bytes that the program takes or, below zero, returns.
+    pub(super) fn spend(&mut self, bytes: isize) {
+        self.budget = self.budget.saturating_sub(bytes);
+        self.usage.allocated_ever = self.usage.allocated_ever.saturating_add_signed(bytes);
+    }
+
+    fn open_region(&mut self, heap: &Heap, destination: Destination, claimant: Claimant) -> Option<Region> {
+        let lowest = self.spare.iter().next().or_else(|| self.free.iter().next())?;
+        let region = Region::of(lowest.start);
+        let attribute = match destination {
+            Destination::Eden => Attribute::YOUNG,
+            Destination::Survivor => Attribute::SURVIVOR,
+            Destination::Old => Attribute::OLD,
+        };
+        self.take_regions(heap, region.span(), attribute, claimant)?;
+        if destination == Destination::Old {
+            self.old_regions.insert(region);
+            if self.gap_bytes(destination) > 4 * REGION_BYTES {
+                self.usage.old_ever_outside_gaps += REGION_BYTES;
+            }
+        } else {
+            self.young_regions.push(region);
+        }
+        Some(region)
+    }
+
+    /// Adjacent free regions of `bytes` in all, as high as may be.
+    pub(super) fn find_regions(&self, bytes: usize) -> Option<Span> {
+        let found = self.spare.best_fit(bytes).or_else(|| self.free.iter().rfind(|span| span.bytes() >= bytes))?;
+        Some(Span::new(found.end - bytes, found.end))
+    }
+
+    /// Takes free regions into use, if the claimant may. Returns whether they are known to be zero.
+    pub(super) fn take_regions(
+        &mut self,
+        heap: &Heap,
+        span: Span,
+        attribute: Attribute,
+        claimant: Claimant,
+    ) -> Option<bool> {
+        let limit = if claimant == Claimant::Collector { heap.max_bytes } else { self.capacity };
+        if self.region_bytes_in_use + span.bytes() > limit
+            || (claimant == Claimant::Program && heap.faults.strikes(Fault::Mmap))
+        {
+            return None;
+        }
+        let was_committed = self.occupy(heap, span, attribute);
+        self.capacity = self.capacity.max(self.region_bytes_in_use);
+        if was_committed < span.bytes() {
+            self.uncommit_down_to(heap, self.capacity, span.bytes());
+        }
+        Some(was_committed == 0)
+    }
+
+    /// Returns how much of the regions was committed.
+    pub(super) fn occupy(&mut self, heap: &Heap, span: Span, attribute: Attribute) -> usize {
+        self.free.remove(span);
+        self.region_bytes_in_use += span.bytes();
+        for region in span.steps(REGION_BYTES).map(Region::of) {
+            heap.tables.set_attribute(region, attribute);
+            self.next_salt = self.next_salt.wrapping_add(1);
+            heap.tables.facts(region).salt.store(self.next_salt, Relaxed);
+            heap.tables.facts(region).garbage.store(0, Relaxed);
+        }
+        self.spare.remove(span)
+    }
+
+    /// Frees adjacent regions, whose tables are already clear.
+    pub(super) fn put_regions(&mut self, heap: &Heap, span: Span) {
+        if !span.is_empty() {
+            span.steps(REGION_BYTES).for_each(|start| heap.tables.set_attribute(Region::of(start), Attribute::OLD));
+            self.free.insert(span);
+            self.spare.insert(span);
+            self.region_bytes_in_use -= span.bytes();
+        }
+    }
+
+    /// Frees small-object regions, in ascending order, whose tables are already clear.
+    pub fn free_regions(&mut self, heap: &Heap, regions: &[Region]) {
+        for adjacent in regions.chunk_by(|low, high| low.span().end == high.start()) {
+            let span = Span::sized(adjacent[0].start(), adjacent.len() * REGION_BYTES);
+            heap.poison(span);
+            self.put_regions(heap, span);
+        }
+    }
+
+    /// Takes note of a region in use that has just become old.
+    pub fn adopt_old_region(&mut self, heap: &Heap, census: &Census) {
+        self.old_regions.insert(census.region);
+        self.offer_gaps(Destination::Old, census);
+        self.account(heap, Destination::Old, census.live as isize);
+    }
+
+    /// Offers a region's gaps for allocation.
+    pub fn offer_gaps(&mut self, destination: Destination, census: &Census) {
+        // An estimate that equals the parcel's size would mean that it has no objects.
+        let parcel = Parcel { span: census.region.span(), free: census.gap_bytes.min(REGION_BYTES - 1) };
+        self.parcels[destination as usize].add(parcel, census.largest_gap);
+    }
+
+    pub fn withdraw_gaps(&mut self, destination: Destination) {
+        self.parcels[destination as usize] = Parcels::default();
+    }
+
+    /// Hands at most `at_most` bytes of free regions back to the OS, with their side tables, while more than `target`
+    /// is committed. Returns whether that is still so.
+    pub fn uncommit_down_to(&mut self, heap: &Heap, target: usize, at_most: usize) -> bool {
+        let mut excess = self.committed_bytes().saturating_sub(target).next_multiple_of(REGION_BYTES).min(at_most);
+        while excess > 0 {
+            let Some(highest) = self.spare.iter().next_back() else { break };
+            let span = Span::new(highest.end - excess.min(highest.bytes()), highest.end);
+            excess -= self.spare.remove(span);
+            // SAFETY: the regions are free, so nothing uses them or their tables.
+            unsafe {
+                heap.memory.release(span.start.raw(), span.bytes());
+                heap.tables
+                    .parts(span)
+                    .iter()
+                    .for_each(|part| heap.side_tables.release(part.start.raw(), part.bytes()));
+            }
+        }
+        self.publish(heap);
+        self.committed_bytes() > target && self.spare.bytes() > 0
+    }
+}

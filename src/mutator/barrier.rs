@@ -1,0 +1,327 @@
+//! The slow halves of the barriers. None of them is a safepoint.
+
+use super::{Mutator, Participant};
+use crate::heap::{ARMED, Attribute, CARD_BYTES, DIRTY, Heap, Stage};
+use crate::object::{Address, Header, ObjectRef, Slot, SlotKind, Span, Visitor, WORD, moved_word};
+use crate::os::sync::{Held, Patience};
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+const SNAPSHOT_BATCH: usize = 1024;
+const CARD_BATCH: usize = 256;
+
+/// Set in a snapshot entry that may point inside its object.
+pub const INTERIOR_ENTRY: usize = 1;
+
+/// Where the barriers of all threads hand in their work, a batch at a time.
+#[derive(Default)]
+pub struct Logs {
+    pub snapshots: Mutex<Vec<Vec<Address>>>,
+    /// Objects whose weak slots a snapshot passed over, and the ephemerons among those slots, as snapshot entries.
+    pub weak_holders: Mutex<Vec<ObjectRef>>,
+    pub ephemerons: Mutex<Vec<(Address, Address)>>,
+    /// Cards and objects logged since the last young pause, and the number that the pause goal allows.
+    pub logged: AtomicUsize,
+    pub logged_limit: AtomicUsize,
+    /// Whether dirty cards are logged. While objects are born old there is nothing to remember, and the sweep rearms.
+    pub remembers: AtomicBool,
+}
+
+impl Logs {
+    pub fn are_full(&self) -> bool {
+        self.logged.load(Relaxed) > self.logged_limit.load(Relaxed)
+    }
+}
+
+/// A card byte, which loom can stand in for.
+pub trait CardCell {
+    fn is_armed(&self) -> bool;
+    fn try_dirty(&self) -> bool;
+}
+
+impl CardCell for std::sync::atomic::AtomicU8 {
+    #[inline(always)]
+    fn is_armed(&self) -> bool {
+        self.load(Acquire) == ARMED
+    }
+
+    #[inline(always)]
+    fn try_dirty(&self) -> bool {
+        self.compare_exchange(ARMED, DIRTY, AcqRel, Acquire).is_ok()
+    }
+}
+
+/// Dirties a card after its snapshot, and returns whether this thread must log it.
+///
+/// A thread stores only once it has seen the card dirty, and the release orders the winner's snapshot before that. A
+/// loser's snapshot may hold newer values, which does no harm.
+#[inline(always)]
+pub fn dirty_card(card: &impl CardCell, snapshot: impl FnOnce()) -> bool {
+    card.is_armed() && {
+        snapshot();
+        card.try_dirty()
+    }
+}
+
+/// The entry under which the marker should hear of what a slot refers to, if that is old.
+#[inline(always)]
+pub fn snapshot_entry(heap: &Heap, slot: Slot) -> Option<Address> {
+    let address = heap.address_in(slot).filter(|&address| !heap.is_young(address))?;
+    Some(if slot.kind == SlotKind::Interior { address.align_down(WORD) + INTERIOR_ENTRY } else { address })
+}
+
+/// Runs `trace` on an old object with a trace callback, unless it is disarmed, and so in a log. A thread that wants to
+/// change the object waits meanwhile.
+pub fn with_claim(object: ObjectRef, disarm: bool, trace: impl FnOnce(Header)) -> bool {
+    let mut patience = Patience::default();
+    loop {
+        let header = object.acquire_header();
+        if !header.has(Header::ARMED) {
+            return false;
+        }
+        if !header.has(Header::BUSY) && object.replace_header(header, header.with(Header::BUSY)).is_ok() {
+            trace(header);
+            object.clear_bits(Header::BUSY | if disarm { Header::ARMED } else { 0 });
+            return true;
+        }
+        patience.wait();
+    }
+}
+
+/// Turns the visits of a trace callback into work for the marker.
+pub struct Snapshot<'a> {
+    pub heap: &'a Heap,
+    pub entries: &'a mut Vec<Address>,
+    pub ephemerons: &'a mut Vec<(Address, Address)>,
+    pub saw_weak: bool,
+}
+
+impl Visitor for Snapshot<'_> {
+    fn strong(&mut self, slot: Slot) {
+        if slot.kind == SlotKind::Ambiguous {
+            let guesses = self.heap.guesses(slot.address.load()).filter(|&guess| !self.heap.is_young(guess));
+            self.entries.extend(guesses.map(|guess| guess + INTERIOR_ENTRY));
+        } else {
+            self.entries.extend(snapshot_entry(self.heap, slot));
+        }
+    }
+
+    fn weak(&mut self, _: Slot) {
+        self.saw_weak = true;
+    }
+
+    fn ephemeron(&mut self, key: Slot, value: Slot) {
+        self.saw_weak = true;
+        match (snapshot_entry(self.heap, key), snapshot_entry(self.heap, value)) {
+            (Some(key), Some(value)) => self.ephemerons.push((key, value)),
+            (_, value) => self.entries.extend(value),
+        }
+    }
+}
+
+/// Whether a card must be scanned for holding this word. The slot's kind is unknown, so any tag or box is let through.
+#[inline(always)]
+fn needs_remembering(heap: &Heap, word: usize) -> bool {
+    let address = Address::new(word & heap.tables.address_mask());
+    match heap.tables.attribute_anywhere(address) {
+        Attribute::OLD => false,
+        Attribute::LARGE => heap.is_young(address),
+        _ => true,
+    }
+}
+
+impl Mutator {
+    #[inline(always)]
+    fn is_armed(&self, heap: &Heap, slot: Address) -> bool {
+        slot - heap.tables.base < self.inline.barrier_span.get() && heap.tables.card(slot).load(Relaxed) == ARMED
+    }
+
+    #[inline(always)]
+    pub fn store(&self, heap: &Heap, slot: Address, word: usize) {
+        if self.is_armed(heap, slot) {
+            self.before_armed_store(heap, slot, word);
+        }
+        slot.store(word);
+    }
+
+    #[inline(always)]
+    pub fn before_armed_store(&self, heap: &Heap, slot: Address, word: usize) {
+        if heap.stage().takes_snapshots() || needs_remembering(heap, word) {
+            self.dirty(heap, slot);
+        }
+    }
+
+    #[inline(never)]
+    fn dirty(&self, heap: &Heap, slot: Address) {
+        let local = self.local();
+        let snapshot = || {
+            if heap.stage().takes_snapshots() {
+                heap.for_each_slot_on_card::<true>(slot, |slot| local.snapshots.extend(snapshot_entry(heap, slot)));
+            }
+        };
+        if dirty_card(heap.tables.card(slot), snapshot) && self.logs.remembers.load(Relaxed) {
+            local.dirty_cards.push(slot.align_down(CARD_BYTES));
+            self.count_logged(local.dirty_cards.len());
+        }
+        self.hand_in_full_snapshots();
+    }
+
+    /// Dirties the cards of an old object that was filled, or is about to be, without barriers.
+    pub fn dirty_cards_of(&self, heap: &Heap, span: Span) {
+        for card in Span::new(span.start.align_down(CARD_BYTES), span.end).steps(CARD_BYTES) {
+            if self.is_armed(heap, card) {
+                self.dirty(heap, card);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn count_logged(&self, length: usize) {
+        if length % CARD_BATCH == 0 {
+            self.logs.logged.fetch_add(CARD_BATCH, Relaxed);
+            if self.logs.are_full() {
+                // The next safepoint of either kind takes its slow path, and brings the pause forward.
+                self.inline.limit.set(0);
+                self.set_poll(true);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn hand_in_full_snapshots(&self) {
+        let snapshots = &mut self.local().snapshots;
+        if snapshots.len() >= SNAPSHOT_BATCH {
+            let full = std::mem::replace(snapshots, Vec::with_capacity(SNAPSHOT_BATCH + 8));
+            self.logs.snapshots.lock().held().push(full);
+        }
+    }
+
+    /// The barrier for an object with a trace callback.
+    pub fn write_object(&self, heap: &Heap, object: ObjectRef) {
+        let local = self.local();
+        let snapshot = |header| {
+            if heap.stage().takes_snapshots() {
+                let mut ephemerons = Vec::new();
+                let mut visitor =
+                    Snapshot { heap, entries: &mut local.snapshots, ephemerons: &mut ephemerons, saw_weak: false };
+                heap.layouts.of(header).visit_undescribed(object, header, &mut visitor);
+                if visitor.saw_weak {
+                    self.logs.weak_holders.lock().held().push(object);
+                    self.logs.ephemerons.lock().held().append(&mut ephemerons);
+                }
+            }
+        };
+        if with_claim(object, true, snapshot) {
+            local.written_objects.push(object);
+            if self.logs.remembers.load(Relaxed) {
+                self.count_logged(local.written_objects.len());
+            }
+            self.hand_in_full_snapshots();
+        }
+    }
+
+    /// Makes an object that was found in a weak place safe to use, unless it has been found dead.
+    pub fn keep_alive(&self, heap: &Heap, object: ObjectRef) -> Option<ObjectRef> {
+        match heap.stage() {
+            _ if heap.is_young(object.address()) => {}
+            Stage::Marking if !heap.tables.is_marked(object) => self.grey(object),
+            Stage::Resurrecting | Stage::Releasing if !heap.tables.is_marked(object) => return None,
+            Stage::Evacuating => return Some(self.settled(heap, object)),
+            _ => {}
+        }
+        Some(object)
+    }
+
+    pub fn grey(&self, object: ObjectRef) {
+        self.local().snapshots.push(object.address());
+        self.hand_in_full_snapshots();
+    }
+
+    /// The address that an object has from now on, having copied it if it is being evacuated.
+    #[inline]
+    pub fn settled(&self, heap: &Heap, object: ObjectRef) -> ObjectRef {
+        if heap.tables.attribute(object.address()) != Attribute::EVACUATING {
+            return object;
+        }
+        let (settled, is_our_copy) = self.evacuate(heap, object);
+        if is_our_copy {
+            heap.for_each_field(settled, |slot| self.remember_if_needed(heap, slot.address));
+            self.local().copied_in_barriers += heap.layouts.size_of(settled);
+        }
+        settled
+    }
+
+    /// As `settled`, but leaves it to the caller to remember the slots of a copy that it made.
+    pub fn evacuate(&self, heap: &Heap, object: ObjectRef) -> (ObjectRef, bool) {
+        let local = self.local();
+        let (settled, is_our_copy) = heap.evacuate_concurrently(&mut local.gclab, object);
+        local.copied_bytes += if is_our_copy { heap.layouts.size_of(settled) } else { 0 };
+        (settled, is_our_copy)
+    }
+
+    /// Logs the card of a slot that got its content without a barrier.
+    #[inline]
+    pub fn remember_if_needed(&self, heap: &Heap, slot: Address) {
+        if self.is_armed(heap, slot) {
+            self.before_armed_store(heap, slot, slot.load());
+        }
+    }
+
+    /// The load barrier. Slots that are not values are read as interior, which is right for plain ones too.
+    #[inline(always)]
+    pub fn load(&self, heap: &Heap, slot: Address, is_value: bool) -> usize {
+        let word = slot.word().load(Acquire);
+        let slot = Slot::new(slot, if is_value { SlotKind::Value } else { SlotKind::Interior });
+        let is_moving = self.inline.evacuating.get() != 0
+            && heap.tables.attribute_anywhere(heap.encoding.address_in(word, slot.kind)) == Attribute::EVACUATING;
+        if is_moving { self.heal(heap, slot, word) } else { word }
+    }
+
+    #[inline(never)]
+    fn heal(&self, heap: &Heap, slot: Slot, word: usize) -> usize {
+        let Some(object) = heap.old_referent(heap.encoding.address_in(word, slot.kind), slot.kind) else { return word };
+        let healed = moved_word(word, object, self.settled(heap, object));
+        // Memory outside the heap is rewritten only in pauses. If the exchange fails, a store has put a settled address there.
+        if healed != word && heap.tables.contains(slot.address) {
+            let _ = slot.address.word().compare_exchange(word, healed, Release, Relaxed);
+        }
+        healed
+    }
+
+    pub fn compare_and_swap(
+        &self,
+        heap: &Heap,
+        slot: Address,
+        expected: usize,
+        desired: usize,
+        is_value: bool,
+    ) -> Result<(), usize> {
+        if self.is_armed(heap, slot) {
+            self.before_armed_store(heap, slot, desired);
+        }
+        loop {
+            // The slot may hold the old address of the very object that is expected.
+            let raw = slot.word().load(SeqCst);
+            let found = self.load(heap, Address::of(&raw const raw), is_value);
+            if found != expected {
+                return Err(found);
+            }
+            if slot.word().compare_exchange(raw, desired, SeqCst, Relaxed).is_ok() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Copies word by word, since a marker may be reading the destination.
+    pub fn copy_slots(&self, heap: &Heap, to: Address, from: Address, count: usize, is_value: bool) {
+        let copy = |index: usize| self.store(heap, to + index * WORD, self.load(heap, from + index * WORD, is_value));
+        if count > 0 && heap.tables.contains(to) && heap.is_young(to) && self.inline.evacuating.get() == 0 {
+            to.copy_from(from, count * WORD);
+        } else if to <= from {
+            (0..count).for_each(copy);
+        } else {
+            (0..count).rev().for_each(copy);
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! What an object is: its address, header and layout, and the words that refer to it.
+
+mod address;
+mod encoding;
+mod header;
+mod layout;
+mod layouts;
+mod visitor;
+mod weak;
+
+pub use {address::*, encoding::*, header::*, layout::*, layouts::*, visitor::*, weak::*};

@@ -1,0 +1,106 @@
+//! Chooses how objects become old, by what each way has been measured to cost per byte allocated.
+//!
+//! Only copying shows how much survives. So the other ways run on credit, which doubles each time that a copying
+//! interval confirms them, and is lost when one does not.
+
+use super::estimate::Estimate;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Way {
+    Copy,
+    InPlace,
+    BornOld,
+}
+
+/// What the barrier's slow path costs the program for each card that it logs.
+const LOGGING_NS: f64 = 15.0;
+/// Old memory is not in cache when it is allocated, as a small eden is.
+const COLD_NS_PER_BYTE: f64 = 0.03;
+
+/// One interval that ended in a copying pause.
+pub struct CopySample {
+    pub allocated: usize,
+    pub promoted: usize,
+    pub cards: usize,
+    pub pause_ns: f64,
+}
+
+pub struct Strategy {
+    index_per_byte: Estimate,
+    /// What marking and sweeping cost the program, for each byte that becomes old.
+    old_per_byte: Estimate,
+    confirmations: u32,
+    /// Bytes to allocate before copying gets another try.
+    credit: usize,
+}
+
+impl Default for Strategy {
+    fn default() -> Self {
+        Self { index_per_byte: Estimate::guess(0.06), old_per_byte: Estimate::guess(0.05), confirmations: 0, credit: 0 }
+    }
+}
+
+impl Strategy {
+    pub fn observe_copying(&mut self, sample: &CopySample, capacity: usize) {
+        let allocated = sample.allocated as f64;
+        let copying =
+            sample.pause_ns + sample.cards as f64 * LOGGING_NS + sample.promoted as f64 * self.old_per_byte.mean;
+        let tenuring = allocated * (self.index_per_byte.mean + COLD_NS_PER_BYTE + self.old_per_byte.mean);
+        // A pause that is dear for another reason, such as many roots, would be no cheaper for not copying.
+        let is_from_survival = sample.promoted + sample.cards * 64 > sample.allocated / 16;
+        self.confirmations = if copying > tenuring && is_from_survival { self.confirmations + 1 } else { 0 };
+        self.credit = match self.confirmations {
+            0 | 1 => 0,
+            streak => (sample.allocated << (2 * (streak - 2)).min(12)).min(capacity * 4),
+        };
+    }
+
+    pub fn observe_promotion(&mut self, bytes: usize, ns: f64) {
+        self.index_per_byte.observe(ns / bytes.max(1) as f64, (bytes as f64 / 8e6).min(1.0));
+    }
+
+    /// After a cycle that cost the program `ns`, and left room for `room` bytes to become old.
+    pub fn observe_cycle(&mut self, ns: f64, room: usize) {
+        self.old_per_byte.observe(ns / room.max(1) as f64, 1.0);
+    }
+
+    pub fn spend(&mut self, bytes: usize) {
+        self.credit = self.credit.saturating_sub(bytes);
+    }
+
+    pub fn credit(&self) -> usize {
+        self.credit
+    }
+
+    pub fn reset(&mut self) {
+        (self.confirmations, self.credit) = (0, 0);
+    }
+
+    pub fn way(&self) -> Way {
+        match (self.credit, self.confirmations) {
+            (0, _) => Way::Copy,
+            (_, ..=2) => Way::InPlace,
+            _ => Way::BornOld,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn follows_a_change_of_phase_both_ways() {
+        let mut strategy = Strategy::default();
+        let mut after = |promoted: usize| {
+            let sample = CopySample { allocated: 1 << 24, promoted, cards: 0, pause_ns: 2e4 + promoted as f64 * 0.3 };
+            strategy.observe_copying(&sample, 1 << 30);
+            let way = strategy.way();
+            strategy.spend(usize::MAX);
+            assert_eq!(strategy.way(), Way::Copy);
+            way
+        };
+        let ways = [1 << 10, 1 << 24, 1 << 24, 1 << 24, 1 << 10].map(&mut after);
+        assert_eq!(ways, [Way::Copy, Way::Copy, Way::InPlace, Way::BornOld, Way::Copy]);
+    }
+}
