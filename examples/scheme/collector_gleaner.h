@@ -30,10 +30,8 @@ typedef gc_header Header;
 
 INLINE void *allocate(const Shape *shape, size_t length) {
     gc_layout layout = collector.layouts[shape->type];
-    void *object = shape->element_size ? gc_alloc_array(collector.thread, layout, length)
-                                       : gc_alloc(collector.thread, layout);
-    if (object && shape->type) gc_set_host_bits(object, shape->type);
-    return object;
+    return shape->element_size ? gc_alloc_array(collector.thread, layout, length)
+                               : gc_alloc(collector.thread, layout);
 }
 
 INLINE Type type_of(const void *object) { return gc_host_bits(object); }
@@ -143,6 +141,7 @@ static inline gc_layout register_shape(const Shape *shape) {
         .element_refs = element,
         .element_ref_count = shape->element_size == sizeof(Value),
         .flags = shape->immovable ? GC_LAYOUT_IMMOVABLE : 0,
+        .host_bits = shape->type,
     };
     return collector.gc_layout_register_sized(collector.heap, &desc, sizeof desc);
 }
