@@ -143,6 +143,7 @@ void run(const char *options, size_t rounds) {
 
     // Every tenth row is kept, and only the std::vector holds it.
     List *table = make<List>();
+    gc_collect(GC_CAUSE_EXPLICIT); // Makes it old, so that its rows depend on gc_write.
     double expected = 0;
     for (size_t i = 0; i < rounds; i++) {
         List *row = make<List>();

@@ -32,8 +32,8 @@ bool protect(Value (*body)(Value), Value argument, Value *result) {
     Checkpoint checkpoint;
     checkpoint_save(&checkpoint);
     if (setjmp(here)) {
-        checkpoint_restore(
-            &checkpoint); /* Leaves the critical sections that the error cut short. */
+        /* This leaves the critical sections that the error cut short. */
+        checkpoint_restore(&checkpoint);
         handler = outer;
         machine = saved;
         *result = globals[ROOT_RAISED];
