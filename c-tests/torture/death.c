@@ -31,7 +31,8 @@ static void create_built_in(Actor *actor, const Shape *shape, const Ref *targets
     }
     Ref ref = adopt(actor, object, shape, count);
     memcpy(ref.node->edges, edges, count * sizeof *edges);
-    if (count == 2 && !may_hold(ref.node, edges[1].target)) ref.node->revivable = false;
+    if (!(count == 1 ? may_hold_weakly : may_hold)(ref.node, edges[count - 1].target))
+        ref.node->revivable = false;
     keep(actor, ref);
 }
 
@@ -62,7 +63,7 @@ Ref revive(Actor *actor, char *object, Node *node) {
 }
 
 static void drop(Interned *entry) {
-    node_found_dead(entry->ref.node);
+    node_found_dead(entry->ref.node, "the weak hook's table");
     entry->ref = NOTHING;
     tally(TALLY_HOOK_DROPPED);
 }
@@ -125,7 +126,7 @@ static void finalize(gc_thread *thread, void *object, void *data) {
     if (ref.node->final) {
         EXPECT(gc_read_word_(ref.object + STAMP_OFFSET) == ref.node->stamp, ref,
                "a finalizer got the wrong object");
-        ref.node->buried = true;
+        ref.node->buried_by = "its finalizer";
         return;
     }
     expect_still(ref);

@@ -19,15 +19,14 @@ void failure_note_place(Place place) {
 }
 
 static void describe_node(const char *role, const Node *node) {
-    fprintf(stderr, "  %s: %s[%zu], %zu bytes, stamp %" PRIx64 ", last audited at %p%s%s%s%s\n",
-            role, node->shape->name, node->length, node->size, node->stamp, (void *)node->seen_at,
+    fprintf(stderr, "  %s: %s[%zu], %zu bytes, stamp %" PRIx64 ", last audited at %p%s%s%s\n", role,
+            node->shape->name, node->length, node->size, node->stamp, (void *)node->seen_at,
             node->pins ? ", held in place" : "", node->hash ? ", hashed" : "",
-            node->revivable ? ", revivable" : "", node->buried ? ", reported dead" : "");
+            node->revivable ? ", revivable" : "");
 }
 
 static void describe_context(void) {
-    fprintf(stderr, "  during: %s, after %" PRIu64 " pauses\n", present_work,
-            gc_heap_stat(world.heap, GC_STAT_PAUSES));
+    fprintf(stderr, "  during: %s, after %" PRIu64 " pauses\n", present_work, pauses());
     if (last_place.root)
         fprintf(stderr, "  last read: a root of kind %u%s\n", last_place.root->kind,
                 last_place.root->pins ? " (a pin)" : "");

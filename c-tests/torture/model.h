@@ -73,7 +73,9 @@ struct Node {
     bool revivable;
     /* Has a finalizer that never resurrects, so it must not be seen again once that has run. */
     bool final;
-    atomic_bool buried, awaits_finalizer, awaits_release;
+    atomic_bool awaits_finalizer, awaits_release;
+    /* What showed it to be dead, or NULL. */
+    _Atomic(const char *) buried_by;
 
     /* Guards what follows and the object itself. Nobody reaches a safepoint while holding it. */
     Lock lock;
@@ -128,6 +130,7 @@ static inline bool enabled(Feature feature) { return world.plan.features[feature
 static inline void tally(Tally event) {
     atomic_fetch_add_explicit(&world.coverage->tallies[event], 1, memory_order_relaxed);
 }
+static inline uint64_t pauses(void) { return gc_heap_stat(world.heap, GC_STAT_PAUSES); }
 static inline size_t smaller(size_t left, size_t right) { return left < right ? left : right; }
 static inline Place slot_of(Ref holder, size_t index) { return (Place){NULL, holder, index}; }
 static inline Place in_root(Root *root) { return (Place){.root = root}; }
@@ -166,8 +169,9 @@ void nodes_for_each(void (*visit)(Node *node));
 void node_free(Node *node);
 size_t node_footprint(const Node *node);
 /* Records that the collector has called the node dead, unless a finalizer may yet change that. */
-void node_found_dead(Node *node);
+void node_found_dead(Node *node, const char *witness);
 bool may_hold(const Node *holder, const Node *target);
+bool may_hold_weakly(const Node *holder, const Node *target);
 void lock(Lock *lock);
 void unlock(Lock *lock);
 

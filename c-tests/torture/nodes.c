@@ -52,7 +52,7 @@ void node_free(Node *node) {
     free(node->edges);
     node->edges = NULL;
     node->edge_count = 0;
-    node->buried = true;
+    node->buried_by = "an audit";
     if (node->awaits_release) return;
     node->shape = NULL;
     free_indices[free_count++] = (uint32_t)(node - nodes);
@@ -64,12 +64,18 @@ size_t node_footprint(const Node *node) {
            node->shape->alignment;
 }
 
-void node_found_dead(Node *node) {
-    if (!node->revivable) node->buried = true;
+void node_found_dead(Node *node, const char *witness) {
+    if (!node->revivable) node->buried_by = witness;
 }
 
 bool may_hold(const Node *holder, const Node *target) {
     return !holder || !target || !holder->revivable || target->revivable;
+}
+
+/* A weak reference that is itself dead is cleared only after resurrection, so it could outlast its
+ * target's finalizer. */
+bool may_hold_weakly(const Node *holder, const Node *target) {
+    return !target || !holder->revivable || !target->final;
 }
 
 void lock(Lock *lock) {

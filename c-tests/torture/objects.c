@@ -133,7 +133,7 @@ void check_identity(Ref ref) {
            "a reference was cleared, or lost its tag");
     EXPECT((address + world.values.offset) % shape->alignment == 0, ref,
            "the address is not aligned to %zu", shape->alignment);
-    EXPECT(!node->buried, ref, "a reachable object was reported dead");
+    EXPECT(!node->buried_by, ref, "a reachable object was reported dead by %s", node->buried_by);
     if (shape->form == FORM_BUILT_IN) return;
     bool same = gc_has_layout(ref.object, shape->layout) &&
                 gc_array_length(ref.object) == (shape->form == FORM_TABLE ? 0 : node->length) &&

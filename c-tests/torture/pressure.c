@@ -71,12 +71,15 @@ static size_t drop_ballast(Actor *actor, uint64_t word) {
 
 /* Allocates a chain until memory is out, works on for a little in the full heap, and lets go. */
 void exhaust(Actor *actor) {
+    failure_note_work("exhaustion");
     size_t longest = (size_t)16 << below(dice(actor), enabled(FEATURE_LARGE) ? 10 : 7), count = 0,
            bytes = 0;
-    uint64_t head = 0;
+    uint64_t head = 0, last_pause = pauses() + 60;
     gc_frame frame;
     gc_frame_push(actor->thread, &frame, &head, 1, GC_SLOT_REF);
     for (;; count++) {
+        /* Under stress=N, small pieces would take thousands of pauses. */
+        if (count % 64 == 0 && pauses() > last_pause && longest < KB) longest = KB;
         size_t length = 1 + below(dice(actor), longest);
         char *piece = allocate_raw(actor, refs_shape, length);
         if (!piece) break;

@@ -18,8 +18,6 @@ static bool finished;
 static uint64_t shelf_words[MAX_THREADS];
 static pthread_barrier_t meeting;
 
-static uint64_t pauses(void) { return gc_heap_stat(world.heap, GC_STAT_PAUSES); }
-
 static void *wait_for_all(void *argument) {
     pthread_barrier_wait(&meeting);
     return argument;

@@ -63,12 +63,14 @@ static void add_plain_shapes(Random *random) {
     pair_shape = begin_shape("pair", 4 * WORD);
     pair_shape->fixed = (Record){4 * WORD, 2, {{2 * WORD, GC_SLOT_REF}, {3 * WORD, GC_SLOT_REF}}};
     leaf_shape = begin_shape("leaf", 3 * WORD);
-    begin_shape("header", WORD);
+    /* A reference must point inside its object. */
+    size_t least = WORD + world.values.offset;
+    begin_shape("header", least);
     Shape *box = begin_shape("box", 2 * WORD);
     box->fixed = (Record){2 * WORD, 1, {{WORD, pick_kind(random)}}};
     box->stamped = false;
     add_slot_array("values", 2 * WORD, GC_SLOT_VALUE);
-    add_slot_array("bare", WORD, pick_kind(random));
+    add_slot_array("bare", least, pick_kind(random));
     add_slot_array("slots", 3 * WORD, pick_kind(random));
 }
 

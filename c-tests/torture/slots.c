@@ -62,9 +62,9 @@ static bool is_ephemeron_value(Place place, Slot slot) {
            (place.index - place.holder.node->shape->fixed.count) % 2 == 1;
 }
 
-static void note_cleared(Hold hold, Node *target) {
-    node_found_dead(target);
-    tally(hold == HOLD_WEAK ? TALLY_WEAK_CLEARED : TALLY_EPHEMERON_CLEARED);
+static void note_cleared(const Shape *holder, Node *target) {
+    node_found_dead(target, holder->name);
+    tally(holder->hold == HOLD_WEAK ? TALLY_WEAK_CLEARED : TALLY_EPHEMERON_CLEARED);
 }
 
 static Ref read_built_in(Actor *actor, Place place) {
@@ -72,7 +72,7 @@ static Ref read_built_in(Actor *actor, Place place) {
     uint64_t words[2] = {0}, cleared = world.values.cleared;
     words[0] = gc_weak_get(actor->thread, place.holder.object, &words[1]);
     if (node->edges[0].target && words[0] == cleared) {
-        note_cleared(node->shape->hold, node->edges[0].target);
+        note_cleared(node->shape, node->edges[0].target);
         for (size_t index = 0; index < node->edge_count; index++)
             node->edges[index] = (Edge){NULL, cleared};
     }
@@ -97,7 +97,7 @@ static Ref read_weak_entry(Actor *actor, Place place, Slot slot) {
                   ? NOTHING
                   : revive(actor, (char *)(word - slot.edge->bits), target);
     if (ref.node) return ref;
-    note_cleared(slot.hold, target);
+    note_cleared(place.holder.node->shape, target);
     drop_entry(actor, place.holder, slot);
     return NOTHING;
 }
@@ -160,7 +160,7 @@ static void put_root(Actor *actor, Root *root, Ref value) {
 /* Ephemerons outlast finalizers, so they too could bring back what has been reported dead. */
 static bool admits(Actor *actor, Place place, Slot slot, Ref value) {
     const Node *holder = place.holder.node;
-    if (slot.hold == HOLD_WEAK) return true;
+    if (slot.hold == HOLD_WEAK) return may_hold_weakly(holder, value.node);
     if (slot.hold == HOLD_STRONG) return may_hold(holder, value.node);
     if (!is_ephemeron_value(place, slot)) return !value.node || !value.node->final;
     const Node *key = slot_read(actor, slot_of(place.holder, place.index - 1)).node;

@@ -55,7 +55,7 @@ static void release_table(void *object) {
            "an object was released twice, or after it was overwritten");
     free(*table_field(object));
     tally(TALLY_RELEASED);
-    ref.node->buried = true;
+    ref.node->buried_by = "its release callback";
     ref.node->awaits_release = false;
 }
 
