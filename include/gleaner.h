@@ -66,7 +66,7 @@ GC_INLINE_ bool gc_has_layout(const void *object, gc_layout layout) {
 }
 
 /* Eight bits of the header belong to the host. They start as the layout says, and survive moves.
- * They are the header's second byte. */
+ * They are the header's second byte, and only running threads may set them. */
 GC_INLINE_ uint8_t gc_host_bits(const void *object) {
   return __atomic_load_n((const uint8_t *)object + 1, __ATOMIC_RELAXED);
 }

@@ -196,7 +196,7 @@ enum gc_stat
   GC_STAT_COMMITTED_BYTES,
   GC_STAT_COPIED_BYTES,
   /**
-   * The part of `GC_STAT_COPIED_BYTES` that load barriers copied.
+   * The part of `GC_STAT_COPIED_BYTES` that load barriers copied, up to the last pause.
    */
   GC_STAT_MUTATOR_COPIED_BYTES,
   GC_STAT_PAUSE_MAX_NS,
@@ -245,7 +245,7 @@ enum gc_stat
    */
   GC_STAT_BUFFER_WASTE_BYTES,
   /**
-   * Bytes in old regions that died and have not been reused or evacuated.
+   * Bytes in old regions that were dead at the last sweep, and have not been evacuated since.
    */
   GC_STAT_OLD_GARBAGE_BYTES,
   /**
@@ -323,14 +323,11 @@ typedef uint32_t gc_event;
 #endif // __cplusplus
 
 /**
- * A region's role. Positive is in the collection set, and zero needs no attention, so that tracing tests only the sign.
- */
-typedef struct Attribute Attribute;
-
-/**
  * A heap, with its collector.
  */
 typedef struct gc_heap gc_heap;
+
+typedef struct Destination Destination;
 
 /**
  * A stack that the host switches to and from.
@@ -490,7 +487,7 @@ typedef struct gc_values {
   uint64_t low_tags;
   /**
    * 0 or 8: how far past the header every reference points, plain or value. Calls that take or return an "object"
-   * still use the header's address.
+   * still use the header's address. With 8, every layout's size must be above 8.
    */
   uint64_t offset;
   /**
@@ -523,6 +520,8 @@ typedef struct gc_checkpoint {
 typedef struct gc_header {
   uint64_t word;
 } gc_header;
+
+
 
 
 
@@ -637,7 +636,7 @@ uint64_t gc_abi_constant(gc_abi name);
 
 /**
  * Allocates a weak reference to the value `target`. It is cleared when the target dies, before finalizers can
- * resurrect that. Returns NULL when memory is out. Safepoint.
+ * resurrect that, if the reference itself is reachable. Returns NULL when memory is out. Safepoint.
  */
 void *gc_weak_create(struct gc_thread *thread, uint64_t target);
 
@@ -840,7 +839,8 @@ void gc_safepoint_call(struct gc_thread *thread);
 /**
  * Returns `function(argument)`, run in the native state, where collections go ahead without this thread. Use it for
  * anything that blocks. The function may touch only pinned objects and those that the caller's locals keep in place,
- * and no reference slots. `errno` is preserved. It may leave by `longjmp` or `throw` to a checkpoint. Safepoint.
+ * and no reference slots. `errno` is preserved. It may leave by `throw`, or by `gc_native_leave` and then `longjmp`, to
+ * a checkpoint. Safepoint.
  */
 void *gc_call_native(struct gc_thread *thread, void *(*function)(void *argument), void *argument);
 
@@ -886,7 +886,8 @@ int32_t gc_fiber_destroy(struct gc_thread *thread, struct gc_fiber *fiber);
  * Parks the current stack with its frames, makes `to` current (NULL is the thread's own stack), and calls
  * `swap(argument)`, which must switch stacks at once, as `swapcontext` does. It returns 0 when this stack is resumed
  * through another `gc_fiber_switch`, perhaps on another thread, whose `gc_thread` it must use from then on. A fiber
- * ends by switching away for good. Safepoint.
+ * ends by switching away for good. It cannot change threads inside `gc_call_native` or a finalizer. Nothing may store a
+ * reference in a parked fiber's stack or frames: pass it through an object or a handle. Safepoint.
  */
 int32_t gc_fiber_switch(struct gc_thread *thread, struct gc_fiber *to, void (*swap)(void *argument), void *argument);
 

@@ -3,7 +3,7 @@
 use super::cause::{Demand, Kind};
 use super::{Collector, GcCause, GcOutcome};
 use crate::heap::{Claimant, Destination, LargeRoom, Stage, large_footprint};
-use crate::mutator::{Mutator, Request, Room};
+use crate::mutator::{Mutator, Participant, Request, Room};
 use crate::object::{GC_LAYOUT_IMMOVABLE, Header, Layout, ObjectRef, Span};
 use crate::os::sync::Held;
 use crate::policy::MB;
@@ -96,8 +96,9 @@ impl Collector {
             thread.local().written_objects.extend(heap.index_large(object).then_some(object));
             heap.report.stats.add(GcStat::BornOldBytes, request.bytes);
         }
-        // The lock also publishes the tables to whoever is handed the object.
         heap.space().add_large(heap, object, extent);
+        // Whoever is handed the object must see its tables.
+        std::sync::atomic::fence(std::sync::atomic::Ordering::Release);
         object
     }
 
@@ -118,6 +119,9 @@ impl Collector {
         let take = |claimant| thread.local().granted.take().or_else(|| thread.find_room(heap, request, claimant));
         let from_reserve =
             || take(Claimant::Collector).ok_or("this thread holds the GCLocker, so no collection can run");
+        if thread.local().locker_depth > 0 && thread.presence().is_alerted() {
+            return from_reserve();
+        }
         let wait_for_locker = || {
             let started = Instant::now();
             let may_wait = thread.local().locker_depth == 0;
@@ -175,6 +179,10 @@ impl Collector {
                 return Ok(room);
             }
         }
-        Err("a full compaction did not free enough")
+        Err(if heap.options.moving {
+            "a full compaction did not free enough"
+        } else {
+            "a full collection left no room, and with moving=off small holes cannot be merged"
+        })
     }
 }

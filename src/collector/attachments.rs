@@ -32,6 +32,11 @@ fn find_attachment(wanted: impl Fn(&Mutator) -> bool) -> Option<&'static Mutator
 unsafe extern "C" fn on_thread_exit(record: *mut c_void) {
     let key = KEY.as_ref().expect("the key ran this");
     key.set(record);
+    for thread in attachments().expect("it was just set").threads.borrow().iter() {
+        // The stack has been unwound.
+        thread.anchor.set(0);
+        thread.inline.frames.set(std::ptr::null_mut());
+    }
     // Waits one round, for the host's own destructors, which may still use their `gc_thread`.
     if !attachments().is_some_and(|attachments| attachments.is_exiting.replace(true)) {
         return;

@@ -1,20 +1,24 @@
 //! The threads that move a cycle on while the program runs, and that collect once it has gone idle. To a pause they are
-//! ordinary threads, which stop between steps. They start with the heap's first pause.
+//! ordinary threads, which stop between steps. They also take the page faults of a growing heap.
+//! They start once the heap is more than barely used.
 
 use super::cause::Demand;
 use super::{Collector, GcCause, GcOutcome};
-use crate::heap::Stage;
+use crate::heap::{Heap, Stage};
 use crate::mutator::{Mutator, Participant, SlowPaths};
 use crate::object::Address;
 use crate::os::{self, sync::Held};
 use crate::policy::{Fault, Heuristics};
+use crate::report::GcStat;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 /// How long mixed pauses are left to allocation, and how soon a pause that could not run is tried again.
-const NUDGE_AFTER: Duration = Duration::from_millis(50);
+const NUDGE_AFTER: Duration = Duration::from_millis(100);
+
+const STARTS_AT_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
 struct Shift {
@@ -29,6 +33,8 @@ pub struct Background {
     called: Condvar,
     is_running: AtomicBool,
     is_closing: AtomicBool,
+    /// From the call until the heap is far enough ahead.
+    is_prefaulting: AtomicBool,
 }
 
 impl Background {
@@ -39,6 +45,7 @@ impl Background {
             called: Condvar::new(),
             is_running: false.into(),
             is_closing: false.into(),
+            is_prefaulting: false.into(),
         }
     }
 
@@ -50,7 +57,15 @@ impl Background {
         self.is_closing.load(Relaxed)
     }
 
-    /// After each pause.
+    /// Whether an allocating thread should call `wake`.
+    #[inline]
+    pub fn is_needed(&self, heap: &Heap) -> bool {
+        match self.is_running() {
+            true => heap.wants_prefault.load(Relaxed) && !self.is_prefaulting.load(Relaxed),
+            false => self.wanted > 0 && heap.report.stats.get(GcStat::UsedBytes) > STARTS_AT_BYTES,
+        }
+    }
+
     pub fn wake(&self, collector: &Collector, slow: SlowPaths) {
         let has_work =
             collector.heap.stage() != Stage::Idle || collector.heap.options.heuristics == Heuristics::Aggressive;
@@ -58,9 +73,8 @@ impl Background {
         while shift.threads.len() < self.wanted && !self.is_closing() && !collector.heap.faults.strikes(Fault::Thread) {
             let (address, is_first) = (Address::of(collector), shift.threads.is_empty());
             // SAFETY: the collector joins these threads before it is dropped.
-            match os::spawn("gleaner-marker", move || {
-                unsafe { &*address.as_ptr::<Collector>() }.work_in_background(slow, is_first)
-            }) {
+            let collector: &'static Collector = unsafe { &*address.as_ptr() };
+            match os::spawn("gleaner-marker", move || collector.work_in_background(slow, is_first)) {
                 Ok(thread) => shift.threads.push(thread),
                 Err(error) => {
                     log::debug!("allocating threads will do the concurrent work: {error}");
@@ -69,7 +83,7 @@ impl Background {
             }
             self.is_running.store(true, Relaxed);
         }
-        if has_work {
+        if has_work || (collector.heap.wants_prefault.load(Relaxed) && !self.is_prefaulting.swap(true, Relaxed)) {
             shift.calls += 1;
             self.called.notify_all();
         }
@@ -101,6 +115,7 @@ impl Background {
     pub fn forget_threads(&self) {
         std::mem::forget(std::mem::take(&mut self.shift.lock().held().threads));
         self.is_running.store(false, Relaxed);
+        self.is_prefaulting.store(false, Relaxed);
     }
 }
 
@@ -112,6 +127,7 @@ impl Collector {
         // What had been allocated at the last look, at the last idle collection, and at the last aggressive start.
         let (mut last_change, mut at_idle, mut at_start) = ((allocated(), Instant::now()), None, None);
         while !self.background.is_closing() {
+            self.prefault(&thread);
             self.take_background_steps(&thread, !was_called || options.heuristics == Heuristics::Aggressive);
             if last_change.0 != allocated() {
                 last_change = (allocated(), Instant::now());
@@ -138,6 +154,19 @@ impl Collector {
             self.world.to_running(&thread);
         }
         self.leave(&thread);
+    }
+
+    fn prefault(&self, thread: &Mutator) {
+        while self.heap.wants_prefault.load(Relaxed) && !self.background.is_closing() {
+            let mut space = self.heap.space();
+            let Some(span) = space.next_to_prefault() else {
+                self.heap.wants_prefault.store(false, Relaxed);
+                break;
+            };
+            drop(space);
+            thread.in_native(&self.world, || self.heap.prefault(span));
+        }
+        self.background.is_prefaulting.store(false, Relaxed);
     }
 
     fn take_background_steps(&self, thread: &Mutator, is_eager: bool) {

@@ -12,6 +12,7 @@ use crate::report::{GcEvent, GcStat, Millis};
 use crate::trace::*;
 use std::collections::BTreeSet;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 const REGIONS_PER_SWEEP: usize = 8;
@@ -22,7 +23,10 @@ pub struct CycleWork {
     pub marker: Marker,
     pub chores: Chores,
     /// Dead objects with finalizers, and those of them that the marker has not been given yet.
-    resurrected: Mutex<(Vec<(ObjectRef, Finalizer)>, Vec<Address>)>,
+    resurrected: Mutex<Vec<(ObjectRef, Finalizer)>>,
+    to_resurrect: Mutex<Vec<Address>>,
+    /// Once this is set, a mark no longer means that the object was reachable, or that it has been scanned.
+    pub has_resurrected: AtomicBool,
     swept: Mutex<Vec<Census>>,
 }
 
@@ -55,7 +59,10 @@ impl Collector {
                 return progress;
             }
             // Only now, so that weak references are cleared, and all finalizable objects found, by the same marks.
-            work.marker.grey(std::mem::take(&mut work.resurrected.lock().held().1));
+            // The lock is held until the marker has them, so that no other step finds marking done meanwhile.
+            let mut to_resurrect = work.to_resurrect.lock().held();
+            work.has_resurrected.fetch_or(!to_resurrect.is_empty(), SeqCst);
+            work.marker.grey(std::mem::take(&mut to_resurrect));
         }
         work.marker.step(heap, &self.logs, thread.is_none())
     }
@@ -67,9 +74,8 @@ impl Collector {
             Chore::ClearWeak { holders, includes_ephemerons } => clear_unmarked(heap, &holders, includes_ephemerons),
             Chore::FindFinalizable(region) => {
                 let dead = self.mortality.lock().held().finalizable.take_unmarked(heap, region);
-                let mut resurrected = work.resurrected.lock().held();
-                resurrected.1.extend(dead.iter().map(|(object, _)| object.address()));
-                resurrected.0.extend(dead);
+                work.to_resurrect.lock().held().extend(dead.iter().map(|(object, _)| object.address()));
+                work.resurrected.lock().held().extend(dead);
             }
             Chore::Release(region) => {
                 let dead = self.mortality.lock().held().watched.take_unmarked(heap, region);
@@ -144,7 +150,7 @@ impl Paused<'_> {
                 }
             }
         };
-        let phase = if collector.heap.stage().takes_snapshots() { "Mark" } else { "Sweep" };
+        let phase = if collector.heap.stage() <= Stage::Resurrecting { "Mark" } else { "Sweep" };
         collector.workers.with_help(&collector.heap, phase, |_| _ = work(&|| ()), work)
     }
 
@@ -203,6 +209,7 @@ impl Paused<'_> {
         // If nothing can be resurrected, clearing once is enough.
         self.clear_weak(false, !regions.is_empty());
         collector.cycle.chores.add(regions.into_iter().map(Chore::FindFinalizable));
+        collector.cycle.has_resurrected.store(false, SeqCst);
         collector.heap.set_stage(Stage::Resurrecting);
     }
 
@@ -215,7 +222,7 @@ impl Paused<'_> {
         ledger.sources.retain(|source| source.as_object().is_none_or(|object| heap.tables.is_marked(object)));
         ledger.disarmed.retain(|&object| heap.tables.is_marked(object));
         let mut mortality = collector.mortality.lock().held();
-        mortality.queued.extend(heap, std::mem::take(&mut collector.cycle.resurrected.lock().held().0));
+        mortality.queued.extend(heap, std::mem::take(&mut *collector.cycle.resurrected.lock().held()));
         collector.cycle.chores.add(mortality.watched.old_regions().into_iter().map(Chore::Release));
         heap.set_stage(Stage::Releasing);
     }
@@ -337,8 +344,8 @@ impl Paused<'_> {
     pub fn offer_gaps(&self, census: &mut [Census]) {
         // Gaps are taken from the end, and so in address order.
         census.sort_unstable_by_key(|census| std::cmp::Reverse(census.region));
-        let mut space = self.collector.heap.space();
-        census.iter().for_each(|census| space.offer_gaps(Destination::Old, census));
+        let (heap, mut space) = (&self.collector.heap, self.collector.heap.space());
+        census.iter().for_each(|census| space.offer_gaps(heap, Destination::Old, census));
     }
 
     fn clean_up(&mut self) {
@@ -382,6 +389,7 @@ impl Paused<'_> {
         let (heap, planner) = (&self.collector.heap, &mut self.books.planner);
         heap.set_stage(Stage::Idle);
         let mut space = heap.space();
+        space.settle_overdraft(heap);
         planner.resize(heap, &mut space);
         planner.pacer.note_room(planner.rule.headroom(&space));
         drop(space);
@@ -405,6 +413,16 @@ impl Paused<'_> {
             ));
             heap.report.event(GcEvent::MarkingCycle, started.elapsed());
         }
+    }
+
+    pub fn abandon_marking(&mut self) {
+        let (collector, heap) = (self.collector, &self.collector.heap);
+        collector.cycle.marker.reset(&collector.logs);
+        let space = heap.space();
+        space.old_regions.iter().for_each(|region| heap.tables.clear_marks(region.span()));
+        space.large_objects().for_each(|(object, _)| heap.tables.clear_marks(Span::sized(object.address(), WORD)));
+        self.books.cycle.started = None;
+        heap.report.log.summary(format_args!("GC({}) Concurrent Mark Abort", self.books.cycle.id));
     }
 
     /// Brings any cycle to a point where no object's fate is half decided. Marking that has decided nothing goes on.

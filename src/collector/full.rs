@@ -2,8 +2,7 @@
 
 use super::cause::{Demand, Kind};
 use super::pause::Paused;
-use crate::heap::{REGION_BYTES, Stage};
-use crate::object::{Span, WORD};
+use crate::heap::{Claimant, REGION_BYTES, Stage};
 use crate::os::sync::Held;
 use crate::policy::Way;
 use crate::report::{GcEvent, GcStat};
@@ -14,10 +13,7 @@ impl Paused<'_> {
         let (collector, heap) = (self.collector, &self.collector.heap);
         self.finish_deciding();
         if heap.stage() == Stage::Marking {
-            collector.cycle.marker.reset(&collector.logs);
-            let space = heap.space();
-            space.old_regions.iter().for_each(|region| heap.tables.clear_marks(region.span()));
-            space.large_objects().for_each(|(object, _)| heap.tables.clear_marks(Span::sized(object.address(), WORD)));
+            self.abandon_marking();
         }
         if heap.stage() == Stage::Evacuating {
             let regions = self.close_evacuation();
@@ -57,6 +53,12 @@ impl Paused<'_> {
             self.offer_gaps(&mut census);
         }
         self.become_idle();
+        if demand.kind >= Kind::Full {
+            self.grants_as = Claimant::Collector;
+        }
+        if demand.kind == Kind::LastResort {
+            heap.space().overdraw(heap);
+        }
         if demand.cause.returns_memory() {
             self.return_memory();
         }

@@ -116,6 +116,8 @@ impl Collector {
                 this.misuse(&format!("{others} other threads are still attached, so the heap was left as it is"))
             );
         }
+        // Pairs with the release by which the last of them left.
+        std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
         own.map(|thread| this.detach(thread)).transpose()?;
         fork::unfollow(collector);
         this.background.stop();

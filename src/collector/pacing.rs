@@ -106,7 +106,7 @@ impl Pacing {
 
 impl Collector {
     pub fn add_external(&self, bytes: i64) {
-        self.pacing.external.update(Relaxed, Relaxed, |external| external.saturating_add(bytes as isize));
+        self.pacing.external.fetch_add(bytes.clamp(-1 << 48, 1 << 48) as isize, Relaxed);
         if bytes > 0
             && self.pacing.is_external_due()
             && let Some(thread) = self.own_attachment().filter(|thread| thread.is_running())
@@ -121,7 +121,8 @@ impl Collector {
         thread.is_polled()
             || self.heap.options.stress != 0
             || self.pacing.is_external_due()
-            || (std::mem::take(&mut thread.local().tlab.has_claimed) && self.heap.stage() != Stage::Idle)
+            || (std::mem::take(&mut thread.local().tlab.has_claimed)
+                && (self.heap.stage() != Stage::Idle || self.background.is_needed(&self.heap)))
     }
 
     /// The slow path of `gc_safepoint`.
@@ -141,6 +142,9 @@ impl Collector {
     /// For an anchored thread that is about to allocate.
     pub(super) fn pay_dues(&self, thread: &Mutator) {
         self.poll(thread);
+        if self.background.is_needed(&self.heap) {
+            self.background.wake(self, thread.inline.slow);
+        }
         if !self.is_collecting() || thread.presence().is_alerted() {
             return;
         }

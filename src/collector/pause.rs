@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 /// The collector's own threads do not hold the program up for a thread that is slow to stop.
-const BACKGROUND_PATIENCE: Duration = Duration::from_millis(100);
+const BACKGROUND_PATIENCE: Duration = Duration::from_millis(20);
 
 /// A pause in progress. The fields drop in order, so the threads resume last.
 pub struct Paused<'a> {
@@ -21,6 +21,7 @@ pub struct Paused<'a> {
     pub books: MutexGuard<'a, Books>,
     registrations: MutexGuard<'a, Registrations>,
     pub started: Instant,
+    pub grants_as: Claimant,
     used_before: usize,
     cpu_before: (Duration, Duration),
     /// Lines for `log=gc*`, as (tags, is debug, text). They are written once the pause has been timed.
@@ -50,6 +51,7 @@ impl Collector {
             books,
             registrations,
             started,
+            grants_as: Claimant::Stalled,
             used_before,
             cpu_before,
             details: Vec::new(),
@@ -111,9 +113,11 @@ impl Paused<'_> {
 
     /// Serves the allocations that wait, before any other thread can take the memory.
     fn grant(&self) {
-        for thread in self.world.threads() {
+        let mut stalled: Vec<_> = self.world.threads().filter(|thread| thread.local().stalled.is_some()).collect();
+        stalled.sort_by_key(|thread| std::cmp::Reverse(thread.local().stalled.map(|request| request.bytes)));
+        for thread in stalled {
             if let (Some(request), None) = (thread.local().stalled, &thread.local().granted) {
-                thread.local().granted = thread.find_room(&self.collector.heap, request, Claimant::Stalled);
+                thread.local().granted = thread.find_room(&self.collector.heap, request, self.grants_as);
                 if thread.local().granted.is_some() {
                     self.world.wake(thread);
                 }
@@ -141,7 +145,7 @@ impl Paused<'_> {
         let (collector, report) = (self.collector, &self.collector.heap.report);
         let sizes = {
             let space = collector.heap.space();
-            Transition(self.used_before, space.used_bytes(), space.capacity)
+            Transition(self.used_before, space.used_bytes(), space.capacity.min(collector.heap.max_bytes))
         };
         self.prepare_to_resume();
         let were_woken = collector.workers.were_woken.swap(false, Relaxed);
@@ -154,9 +158,14 @@ impl Paused<'_> {
         log.detail("gc,start", format_args!("GC({id}) {name}"));
         log.debug("safepoint", format_args!("GC({id}) Reaching safepoint: {}", Millis(self.world.waited)));
         let workers = collector.workers.count;
+        let task = match event {
+            GcEvent::YoungPause | GcEvent::MixedPause => "evacuation",
+            GcEvent::FullPause => "full compaction",
+            GcEvent::MarkingPause | GcEvent::MarkingCycle => "marking",
+        };
         log.detail(
             "gc,task",
-            format_args!("GC({id}) Using {} workers of {workers}", if were_woken { workers } else { 1 }),
+            format_args!("GC({id}) Using {} workers of {workers} for {task}", if were_woken { workers } else { 1 }),
         );
         for (tags, is_debug, text) in &self.details {
             match (*tags, is_debug) {

@@ -196,5 +196,8 @@ impl Paused<'_> {
         planner.sizing.shrink_to_fit(planner.live);
         planner.resize(heap, &mut space);
         space.uncommit_down_to(heap, planner.sizing.min(), usize::MAX);
+        if space.committed_bytes() > planner.sizing.min() {
+            space.release_gaps(heap);
+        }
     }
 }

@@ -44,7 +44,7 @@ impl Collector {
             }
             match self.stop(thread) {
                 Some(world) => break world,
-                None if thread.is_collector => return GcOutcome::Skipped,
+                None if thread.is_collector => return GcOutcome::Deferred,
                 None => {}
             }
         };
@@ -90,7 +90,9 @@ impl Collector {
                 Progress::Blocked if patience.is_exhausted() => return GcOutcome::Collected,
                 Progress::Blocked => patience.wait(),
                 Progress::Done if stage <= Stage::Sweeping => {
-                    let Some(world) = self.stop(thread) else { return GcOutcome::Collected };
+                    let Some(world) = self.stop(thread) else {
+                        return if thread.is_collector { GcOutcome::Deferred } else { GcOutcome::Collected };
+                    };
                     self.begin_pause(thread, world).remark();
                     return GcOutcome::Collected;
                 }
@@ -134,6 +136,10 @@ impl Collector {
             planner.sizing.min()
         };
         self.uncommit_down_to(thread, least);
+        let mut space = self.heap.space();
+        if space.committed_bytes() > least {
+            space.release_gaps(&self.heap);
+        }
         outcome
     }
 

@@ -3,9 +3,11 @@
 use super::Collector;
 use crate::heap::Stage;
 use crate::mutator::{Finalizer, Mutator};
-use crate::object::{ObjectRef, WeakKind, weak_key, weak_value};
-use crate::os::sync::Held;
+use crate::object::{Fates, ObjectRef, SlotKind, WeakKind, weak_key, weak_value};
+use crate::os::sync::{Held, Patience};
 use crate::report::{GcStat, Result};
+use crate::trace::{MarkFates, Progress};
+use std::sync::atomic::{Ordering::SeqCst, fence};
 
 impl Collector {
     pub fn create_weak(&self, thread: &Mutator, key: usize, value: Option<usize>) -> Result<ObjectRef> {
@@ -18,6 +20,37 @@ impl Collector {
             weak_key(weak).store(key);
             value.inspect(|_| weak_value(weak).store(moved_value));
         })
+    }
+
+    /// While finalizers' objects are being marked, it is too early to say that an unmarked object is dead for good, or
+    /// to hand out one that may be half traced. Finishing that marking takes no pause.
+    fn await_fate(&self, thread: &Mutator, object: ObjectRef) {
+        let mut patience = Patience::default();
+        let is_in_doubt = || {
+            let is_marked = MarkFates(&self.heap).fate(object).is_some();
+            fence(SeqCst);
+            !is_marked || self.cycle.has_resurrected.load(SeqCst)
+        };
+        while self.heap.stage() == Stage::Resurrecting && is_in_doubt() {
+            match self.step(Some(thread)) {
+                Progress::Worked => {}
+                Progress::Blocked => patience.wait(),
+                Progress::Done => return,
+            }
+        }
+    }
+
+    pub fn keep_alive(&self, thread: &Mutator, object: ObjectRef) -> Option<ObjectRef> {
+        self.await_fate(thread, object);
+        thread.keep_alive(&self.heap, object)
+    }
+
+    pub fn read_weak(&self, thread: &Mutator, weak: ObjectRef) -> Result<(usize, usize)> {
+        if WeakKind::of(weak.header()) == Some(WeakKind::Ephemeron) {
+            let key = self.heap.encoding.address_in(weak_key(weak).load(), SlotKind::Value);
+            self.await_fate(thread, ObjectRef::at(key));
+        }
+        thread.read_weak(&self.heap, weak)
     }
 
     /// Takes a finalizer off the queue, and pins its object.
@@ -36,6 +69,7 @@ impl Collector {
         thread.anchored(|| {
             let mut count = 0;
             loop {
+                self.world.poll(thread);
                 let (serial, is_queued) = (thread.local().next_section, |()| self.next_finalizer(thread));
                 let Some((object, finalizer)) =
                     is_queued(()).or_else(|| all.then(|| self.queue_all_finalizers(thread)).and_then(is_queued))
@@ -44,8 +78,7 @@ impl Collector {
                 };
                 // SAFETY: the host's function with the host's data.
                 unsafe { (finalizer.function)(thread.handle(), object.as_ptr(), finalizer.data as *mut _) };
-                self.close_sections_from(thread, serial);
-                self.world.poll(thread);
+                thread.local().sections.retain(|section| section.serial != serial);
                 count += 1;
             }
         })

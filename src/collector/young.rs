@@ -46,7 +46,8 @@ impl Paused<'_> {
             (_, true) => (GcEvent::YoungPause, "Concurrent Start"),
             _ => (GcEvent::YoungPause, "Normal"),
         };
-        self.end(event, id, format_args!("Pause Young ({kind}) ({})", demand.cause.log_name()));
+        let cause = if is_due { super::GcCause::Young } else { demand.cause };
+        self.end(event, id, format_args!("Pause Young ({kind}) ({})", cause.log_name()));
     }
 
     pub fn promotes_in_place(&self, is_due: bool) -> bool {
@@ -117,14 +118,13 @@ impl Paused<'_> {
             self.learn_from(&evacuated, allocated);
         }
         // The first increment was cautious. Others follow while there is time, and find next to nothing young.
-        while evacuates_in_pauses && evacuated.failed_copies == 0 {
+        let mut may_go_on = evacuates_in_pauses && evacuated.failed_copies == 0;
+        while may_go_on {
             let left = allowance * 0.75
                 - self.started.elapsed().as_nanos() as f64
                 - self.books.planner.predictor.work_ns(evacuated.ages.total(), 0);
             let optional = self.pick_candidates(left, false);
-            if optional.is_empty() || self.evacuate(optional).failed_copies > 0 {
-                break;
-            }
+            may_go_on = !optional.is_empty() && self.evacuate(optional).failed_copies == 0;
         }
         if heap.stage() == Stage::Mixed {
             if heap.options.evacuates_concurrently() {

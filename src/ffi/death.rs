@@ -8,7 +8,7 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 
 /// Allocates a weak reference to the value `target`. It is cleared when the target dies, before finalizers can
-/// resurrect that. Returns NULL when memory is out. Safepoint.
+/// resurrect that, if the reference itself is reachable. Returns NULL when memory is out. Safepoint.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gc_weak_create(thread: *mut InlineState, target: u64) -> *mut c_void {
     checked("gc_weak_create", null_mut(), || {
@@ -33,7 +33,7 @@ pub unsafe extern "C" fn gc_ephemeron_create(thread: *mut InlineState, key: u64,
 pub unsafe extern "C" fn gc_weak_get(thread: *mut InlineState, weak: *mut c_void, value: *mut u64) -> u64 {
     checked("gc_weak_get", 0, || {
         let (collector, thread) = running(thread)?;
-        let (key, found) = thread.read_weak(&collector.heap, object(collector, weak)?)?;
+        let (key, found) = collector.read_weak(thread, object(collector, weak)?)?;
         // SAFETY: the host passes NULL or room for a word.
         if let Some(value) = unsafe { value.as_mut() } {
             *value = found as u64;
@@ -48,7 +48,7 @@ pub unsafe extern "C" fn gc_weak_get(thread: *mut InlineState, weak: *mut c_void
 pub unsafe extern "C" fn gc_keep_alive(thread: *mut InlineState, address: *mut c_void) -> *mut c_void {
     checked("gc_keep_alive", null_mut(), || {
         let (collector, thread) = running(thread)?;
-        Ok(thread.keep_alive(&collector.heap, object(collector, address)?).map_or(null_mut(), |object| object.as_ptr()))
+        Ok(collector.keep_alive(thread, object(collector, address)?).map_or(null_mut(), |object| object.as_ptr()))
     })
 }
 

@@ -56,7 +56,8 @@ pub unsafe extern "C" fn gc_safepoint_call(thread: *mut InlineState) {
 
 /// Returns `function(argument)`, run in the native state, where collections go ahead without this thread. Use it for
 /// anything that blocks. The function may touch only pinned objects and those that the caller's locals keep in place,
-/// and no reference slots. `errno` is preserved. It may leave by `longjmp` or `throw` to a checkpoint. Safepoint.
+/// and no reference slots. `errno` is preserved. It may leave by `throw`, or by `gc_native_leave` and then `longjmp`, to
+/// a checkpoint. Safepoint.
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn gc_call_native(
     thread: *mut InlineState,
@@ -65,8 +66,20 @@ pub unsafe extern "C-unwind" fn gc_call_native(
 ) -> *mut c_void {
     checked("gc_call_native", null_mut(), || {
         let ((collector, thread), function) = (own(thread)?, callback(function)?);
-        // SAFETY: the host's function with the host's argument.
-        Ok(thread.in_native(&collector.world, || unsafe { function(argument) }))
+        let call = || {
+            // SAFETY: the host's function with the host's argument.
+            let result = unsafe { function(argument) };
+            // For the pauses inside a nested call, this frame is above the anchor.
+            std::hint::black_box(argument);
+            result
+        };
+        if !thread.is_running() {
+            return Ok(call());
+        }
+        let outer = thread.native_argument.replace(argument as usize);
+        let result = thread.in_native(&collector.world, call);
+        thread.native_argument.set(outer);
+        Ok(result)
     })
 }
 
@@ -136,7 +149,8 @@ pub unsafe extern "C" fn gc_fiber_destroy(thread: *mut InlineState, fiber: *mut 
 /// Parks the current stack with its frames, makes `to` current (NULL is the thread's own stack), and calls
 /// `swap(argument)`, which must switch stacks at once, as `swapcontext` does. It returns 0 when this stack is resumed
 /// through another `gc_fiber_switch`, perhaps on another thread, whose `gc_thread` it must use from then on. A fiber
-/// ends by switching away for good. Safepoint.
+/// ends by switching away for good. It cannot change threads inside `gc_call_native` or a finalizer. Nothing may store a
+/// reference in a parked fiber's stack or frames: pass it through an object or a handle. Safepoint.
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn gc_fiber_switch(
     thread: *mut InlineState,
@@ -146,6 +160,7 @@ pub unsafe extern "C-unwind" fn gc_fiber_switch(
 ) -> i32 {
     status("gc_fiber_switch", || {
         let ((collector, thread), swap) = (running(thread)?, callback(swap)?);
+        collector.safepoint(thread);
         os::with_registers_on_stack(|anchor| {
             // SAFETY: the host passes NULL or a live fiber.
             collector.roots.fibers.switch(thread, unsafe { to.as_ref() }, anchor)?;

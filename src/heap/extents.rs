@@ -33,7 +33,7 @@ impl Extents {
         self.bytes -= span.bytes();
     }
 
-    fn last_starting_before(&self, address: Address) -> Option<Span> {
+    pub fn last_starting_before(&self, address: Address) -> Option<Span> {
         self.ends.range(..address).next_back().map(|(&start, &end)| Span::new(start, end))
     }
 
@@ -62,6 +62,13 @@ impl Extents {
             self.link(Span::new(span.end, found.end));
         }
         before - self.bytes
+    }
+
+    /// The first range within `span` that is not in the set.
+    pub fn first_missing(&self, span: Span) -> Option<Span> {
+        let start = self.last_starting_before(span.start + 1).map_or(span.start, |found| found.end.max(span.start));
+        let end = self.ends.range(start..).next().map_or(span.end, |(&next, _)| next.min(span.end));
+        Some(Span::new(start, end)).filter(|missing| !missing.is_empty())
     }
 
     /// The smallest range of at least `bytes`.

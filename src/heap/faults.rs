@@ -17,7 +17,7 @@ impl Faults {
     #[inline]
     pub fn strikes(&self, fault: Fault) -> bool {
         let one_in = if fault == Fault::Mmap { 16 } else { 2 };
-        self.wanted.contains(&fault) && scramble(self.draws.fetch_add(1, Relaxed)) % one_in == 0
+        self.wanted.contains(&fault) && scramble(self.draws.fetch_add(1, Relaxed)).is_multiple_of(one_in)
     }
 }
 

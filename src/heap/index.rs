@@ -4,7 +4,8 @@
 use super::{Attribute, BLOCK_BYTES, CARD_BYTES, Heap, Region, UNARMED, bit_in_block};
 use crate::object::{Address, Header, ObjectRef, SetBits, Slot, SlotKind, SlotMasks, Span, WORD};
 use crate::os;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// The bits gathered for one block.
 #[derive(Default, Clone, Copy)]
@@ -19,12 +20,12 @@ impl Heap {
     fn add_bits(&self, block: Address, bits: Bits, shared: bool, has_values: bool) {
         let update = |word: &AtomicU64, keep: u64, set: u64| {
             if shared {
-                word.update(Relaxed, Relaxed, |old| old & keep | set);
+                let _ = word.fetch_update(Release, Relaxed, |old| Some(old & keep | set));
             } else {
-                word.store(word.load(Relaxed) & keep | set, Relaxed);
+                word.store(word.load(Relaxed) & keep | set, Release);
             }
         };
-        // Values first: a barrier that reads them early is only taking a needless snapshot of new objects.
+        // The refs go last, and release the rest to a thread that is scanning another part of the same card.
         if has_values {
             update(self.tables.values(block), !bits.refs, bits.values);
         }
@@ -161,9 +162,10 @@ impl Heap {
     #[inline(always)]
     pub fn for_each_indexed_slot<const RICH: bool>(&self, block: Address, wanted: u64, mut visit: impl FnMut(Slot)) {
         let index = self.tables.index(block);
+        let refs = index.refs.load(Acquire);
         let values = if RICH && self.layouts.has_values() { self.tables.values(block).load(Relaxed) } else { 0 };
         let other = if RICH && self.layouts.has_interior() { SlotKind::Interior } else { SlotKind::Plain };
-        for bit in SetBits(index.refs.load(Relaxed) & !index.starts.load(Relaxed) & wanted) {
+        for bit in SetBits(refs & !index.starts.load(Relaxed) & wanted) {
             visit(Slot::new(block + bit * WORD, if values >> bit & 1 != 0 { SlotKind::Value } else { other }));
         }
     }

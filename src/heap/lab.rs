@@ -36,7 +36,7 @@ impl Cursor {
     }
 
     fn open(&mut self, heap: &Heap, destination: Destination, gap: Span) {
-        if destination == Destination::Old && heap.stage().allocates_black() {
+        if destination.is_old() && heap.stage().allocates_black() {
             heap.tables.blacken(gap);
         }
         // Whoever is handed one of the new objects must see its mark, and its region's attribute.
@@ -237,7 +237,7 @@ impl Lab {
 
     fn seal_run(&mut self, heap: &Heap, run: Span, shared: bool) {
         if run.is_empty() {
-        } else if self.destination == Destination::Old {
+        } else if self.destination.is_old() {
             heap.index_run(run, shared, &mut self.sealed.traced);
             // A barrier that finds the card armed goes on to read the index and the slots.
             fence(Release);
@@ -290,9 +290,7 @@ impl Lab {
 impl Heap {
     /// For pauses, once every buffer is retired.
     pub fn retire_shared_cursors(&self) {
-        for (cursor, destination) in
-            self.shared_cursors.iter().zip([Destination::Eden, Destination::Survivor, Destination::Old])
-        {
+        for (cursor, destination) in self.shared_cursors.iter().zip(Destination::ALL) {
             if let (Some(rest), _) = cursor.lock().held().close() {
                 self.space().give_back(self, destination, rest);
             }

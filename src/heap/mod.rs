@@ -1,6 +1,7 @@
 //! The memory of one heap: regions, side tables, large objects and buffers, and what can be done to one object or
 //! one region without knowing about threads or cycles.
 
+mod commit;
 mod copy;
 mod extents;
 mod faults;
@@ -19,7 +20,7 @@ use crate::object::{Address, Encoding, Layouts, ObjectRef, Slot, SlotKind, Span,
 use crate::os::{self, HUGE_PAGE, Reservation, sync::Held};
 use crate::policy::{Fault, Options};
 use crate::report::{Error, Report, Result};
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
 /// Where the old generation is in its cycle. It changes only in pauses.
@@ -28,7 +29,7 @@ use std::sync::{Mutex, MutexGuard};
 pub enum Stage {
     Idle,
     Marking,
-    /// What is unmarked now is dead, unless a finalizer brings it back.
+    /// What is unmarked now is dead, unless a finalizer brings it back. The program cannot reach it meanwhile.
     Resurrecting,
     /// The marks are final. Dead objects lose their weak references and their off-heap parts.
     Releasing,
@@ -45,7 +46,7 @@ impl Stage {
     /// Whether the barrier records the references that a store could hide from the marker.
     #[inline(always)]
     pub fn takes_snapshots(self) -> bool {
-        matches!(self, Self::Marking | Self::Resurrecting)
+        self == Self::Marking
     }
 
     /// Whether whatever becomes old must be marked.
@@ -67,10 +68,12 @@ pub struct Heap {
     pub faults: Faults,
     /// A whole number of regions.
     pub max_bytes: usize,
+    /// Raised while the heap grows, for whoever has a CPU to spare.
+    pub wants_prefault: AtomicBool,
     stage: AtomicU8,
     space: Mutex<Space>,
     /// For allocations that bypass a thread's own buffer, by `Destination`.
-    shared_cursors: [Mutex<Cursor>; 3],
+    shared_cursors: [Mutex<Cursor>; 4],
     /// Objects in evacuating regions that keep their addresses.
     concurrent_stayers: Mutex<Vec<ObjectRef>>,
     /// The regions, then a guard that keeps prefetches inside it.
@@ -78,10 +81,11 @@ pub struct Heap {
     side_tables: Reservation,
 }
 
-/// Reserves twice the heap's size where it can, so that large objects find unbroken room without a compaction.
+const LEAST_SLACK: usize = 32 << 20;
+
+/// Reserves over twice the heap's size where it can, so that large objects find unbroken room without a compaction.
 fn reserve(options: &Options, faults: &Faults) -> Result<(usize, usize, Reservation, Reservation)> {
-    let attempt = |max_bytes: usize, slack: usize| {
-        let span = max_bytes * slack;
+    let attempt = |max_bytes: usize, span: usize| {
         let side_tables = Reservation::new(Tables::bytes_for(span))?;
         std::io::Result::Ok((max_bytes, span, Reservation::new(span + REGION_BYTES)?, side_tables))
     };
@@ -94,8 +98,9 @@ fn reserve(options: &Options, faults: &Faults) -> Result<(usize, usize, Reservat
     }
     loop {
         let rounded = max_bytes / REGION_BYTES * REGION_BYTES;
-        let roomy = (rounded * 2 <= allowance && !faults.strikes(Fault::Mmap)).then(|| attempt(rounded, 2).ok());
-        match roomy.flatten().map_or_else(|| attempt(rounded, 1), Ok) {
+        let span = rounded * 2 + LEAST_SLACK;
+        let roomy = (span <= allowance && !faults.strikes(Fault::Mmap)).then(|| attempt(rounded, span).ok());
+        match roomy.flatten().map_or_else(|| attempt(rounded, rounded), Ok) {
             Ok(reserved) => return Ok(reserved),
             Err(_) if options.max_heap.is_none() && max_bytes / 2 >= least => max_bytes /= 2,
             Err(error) => {
@@ -128,6 +133,7 @@ impl Heap {
                 options.alloc_trace,
                 options.timeline.as_deref(),
             )?,
+            wants_prefault: AtomicBool::new(false),
             stage: AtomicU8::new(Stage::Idle as u8),
             space: Mutex::new(Space::new(regions)),
             shared_cursors: Default::default(),
@@ -174,7 +180,7 @@ impl Heap {
     #[inline]
     pub fn object_at(&self, address: usize) -> Option<ObjectRef> {
         let object = ObjectRef::at(Address::new(address));
-        let is_inside = self.tables.contains(object.address()) && address % WORD == 0;
+        let is_inside = self.tables.contains(object.address()) && address.is_multiple_of(WORD);
         let has_header = || {
             self.layouts.get(object.header().layout_index()).is_some()
                 || object.header().forwardee().is_some_and(|copy| self.tables.contains(copy.address()))

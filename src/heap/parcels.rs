@@ -51,6 +51,10 @@ impl Parcels {
         self.free
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Parcel> {
+        self.classes.iter().flatten()
+    }
+
     pub fn add(&mut self, parcel: Parcel, largest_gap: usize) {
         if let Some(class) = (largest_gap / MIN_GAP).checked_ilog2().filter(|_| !parcel.span.is_empty()) {
             self.free += parcel.free;
@@ -70,7 +74,7 @@ impl Parcels {
                 continue;
             };
             let start = gap.start.align_down(BLOCK_BYTES);
-            let length = want.max(need) * parcel.span.bytes() / parcel.free.max(1);
+            let length = want.max(need).max(MIN_GAP) * parcel.span.bytes() / parcel.free.max(1);
             let end = (gap.start + length).align_up(BLOCK_BYTES).min(parcel.span.end);
             self.add(parcel.part(Span::new(parcel.span.start, start)), sure_to_fit / 2);
             self.add(parcel.part(Span::new(end, parcel.span.end)), MIN_GAP << class);

@@ -16,6 +16,17 @@ pub enum Destination {
     Eden,
     Survivor,
     Old,
+    /// Old regions for immovable objects, which would otherwise nail down a bit of every region.
+    Fixed,
+}
+
+impl Destination {
+    pub const ALL: [Self; 4] = [Self::Eden, Self::Survivor, Self::Old, Self::Fixed];
+
+    #[inline(always)]
+    pub fn is_old(self) -> bool {
+        matches!(self, Self::Old | Self::Fixed)
+    }
 }
 
 /// How far a request may go.
@@ -45,11 +56,15 @@ pub struct Usage {
 pub struct Space {
     /// Regions not in use, and those of them that are committed.
     pub(super) free: Extents,
-    spare: Extents,
+    pub(super) spare: Extents,
     region_bytes_in_use: usize,
     next_salt: u32,
+    /// Committed since memory was last given back.
+    pub(super) growth: usize,
+    /// Whether `max-heap` limits the bytes in use rather than the regions. See `Space::overdraw`.
+    pub(super) is_overdrawn: bool,
     /// By `Destination`.
-    parcels: [Parcels; 3],
+    pub(super) parcels: [Parcels; 4],
     pub(super) large: LargeObjects,
     pub young_regions: Vec<Region>,
     pub old_regions: BTreeSet<Region>,
@@ -69,6 +84,8 @@ impl Space {
             spare: Extents::default(),
             region_bytes_in_use: 0,
             next_salt: 0,
+            growth: 0,
+            is_overdrawn: false,
             parcels: Default::default(),
             large: LargeObjects::default(),
             young_regions: Vec::new(),
@@ -103,8 +120,8 @@ impl Space {
     pub fn publish(&self, heap: &Heap) {
         let stats = &heap.report.stats;
         stats.set(GcStat::UsedBytes, self.used_bytes().min(self.region_bytes_in_use));
-        stats.set(GcStat::CommittedBytes, self.committed_bytes());
-        stats.set(GcStat::CapacityBytes, self.capacity);
+        stats.set(GcStat::CommittedBytes, self.committed_bytes().min(heap.max_bytes));
+        stats.set(GcStat::CapacityBytes, self.capacity.min(heap.max_bytes));
     }
 
     /// Cuts a parcel of about `want` free bytes, with a gap of `need`.
@@ -120,12 +137,19 @@ impl Space {
             Claimant::Program => want.min(usize::try_from(self.budget).ok().filter(|&left| left > 0)?),
             _ => want,
         };
+        if self.is_overdrawn && self.used_bytes() + need > heap.max_bytes {
+            return None;
+        }
         let parcel = self.parcels[destination as usize].take(&heap.tables, want, need).or_else(|| {
             let region = self.open_region(heap, destination, claimant)?;
             let parcels = &mut self.parcels[destination as usize];
             parcels.add(Parcel::clear(region.span()), REGION_BYTES);
             parcels.take(&heap.tables, want, need)
-        })?;
+        });
+        let other_kind = if destination == Destination::Old { Destination::Fixed } else { Destination::Old };
+        let may_mix = destination.is_old() && claimant == Claimant::Collector;
+        let parcel =
+            parcel.or_else(|| may_mix.then(|| self.parcels[other_kind as usize].take(&heap.tables, want, need))?)?;
         self.account(heap, destination, parcel.free as isize);
         Some(parcel)
     }
@@ -138,7 +162,7 @@ impl Space {
 
     pub(super) fn account(&mut self, heap: &Heap, destination: Destination, bytes: isize) {
         let grow = |amount: &mut usize| *amount = amount.saturating_add_signed(bytes);
-        if destination == Destination::Old {
+        if destination.is_old() {
             grow(&mut self.usage.old);
             grow(&mut self.usage.old_ever);
         } else {
@@ -159,10 +183,11 @@ impl Space {
         let attribute = match destination {
             Destination::Eden => Attribute::YOUNG,
             Destination::Survivor => Attribute::SURVIVOR,
-            Destination::Old => Attribute::OLD,
+            Destination::Old | Destination::Fixed => Attribute::OLD,
         };
         self.take_regions(heap, region.span(), attribute, claimant)?;
-        if destination == Destination::Old {
+        heap.tables.facts(region).is_fixed.store(destination == Destination::Fixed, Relaxed);
+        if destination.is_old() {
             self.old_regions.insert(region);
             if self.gap_bytes(destination) > 4 * REGION_BYTES {
                 self.usage.old_ever_outside_gaps += REGION_BYTES;
@@ -187,16 +212,22 @@ impl Space {
         attribute: Attribute,
         claimant: Claimant,
     ) -> Option<bool> {
-        let limit = if claimant == Claimant::Collector { heap.max_bytes } else { self.capacity };
-        if self.region_bytes_in_use + span.bytes() > limit
-            || (claimant == Claimant::Program && heap.faults.strikes(Fault::Mmap))
-        {
+        let (taken, limit) = match claimant {
+            _ if self.is_overdrawn => (self.used_bytes(), heap.max_bytes),
+            Claimant::Collector => (self.region_bytes_in_use, heap.max_bytes),
+            Claimant::Program | Claimant::Stalled => (self.region_bytes_in_use, self.capacity.min(heap.max_bytes)),
+        };
+        if taken + span.bytes() > limit || (claimant == Claimant::Program && heap.faults.strikes(Fault::Mmap)) {
             return None;
         }
         let was_committed = self.occupy(heap, span, attribute);
         self.capacity = self.capacity.max(self.region_bytes_in_use);
         if was_committed < span.bytes() {
             self.uncommit_down_to(heap, self.capacity, span.bytes());
+            self.growth += span.bytes() - was_committed;
+        }
+        if self.prefault_wanted() >= 4 * REGION_BYTES {
+            heap.wants_prefault.store(true, Relaxed);
         }
         Some(was_committed == 0)
     }
@@ -236,39 +267,22 @@ impl Space {
     /// Takes note of a region in use that has just become old.
     pub fn adopt_old_region(&mut self, heap: &Heap, census: &Census) {
         self.old_regions.insert(census.region);
-        self.offer_gaps(Destination::Old, census);
+        self.offer_gaps(heap, Destination::Old, census);
         self.account(heap, Destination::Old, census.live as isize);
     }
 
     /// Offers a region's gaps for allocation.
-    pub fn offer_gaps(&mut self, destination: Destination, census: &Census) {
+    pub fn offer_gaps(&mut self, heap: &Heap, destination: Destination, census: &Census) {
         // An estimate that equals the parcel's size would mean that it has no objects.
         let parcel = Parcel { span: census.region.span(), free: census.gap_bytes.min(REGION_BYTES - 1) };
-        self.parcels[destination as usize].add(parcel, census.largest_gap);
+        let is_fixed = destination.is_old() && heap.tables.facts(census.region).is_fixed.load(Relaxed);
+        self.parcels[if is_fixed { Destination::Fixed } else { destination } as usize].add(parcel, census.largest_gap);
     }
 
     pub fn withdraw_gaps(&mut self, destination: Destination) {
         self.parcels[destination as usize] = Parcels::default();
-    }
-
-    /// Hands at most `at_most` bytes of free regions back to the OS, with their side tables, while more than `target`
-    /// is committed. Returns whether that is still so.
-    pub fn uncommit_down_to(&mut self, heap: &Heap, target: usize, at_most: usize) -> bool {
-        let mut excess = self.committed_bytes().saturating_sub(target).next_multiple_of(REGION_BYTES).min(at_most);
-        while excess > 0 {
-            let Some(highest) = self.spare.iter().next_back() else { break };
-            let span = Span::new(highest.end - excess.min(highest.bytes()), highest.end);
-            excess -= self.spare.remove(span);
-            // SAFETY: the regions are free, so nothing uses them or their tables.
-            unsafe {
-                heap.memory.release(span.start.raw(), span.bytes());
-                heap.tables
-                    .parts(span)
-                    .iter()
-                    .for_each(|part| heap.side_tables.release(part.start.raw(), part.bytes()));
-            }
+        if destination == Destination::Old {
+            self.withdraw_gaps(Destination::Fixed);
         }
-        self.publish(heap);
-        self.committed_bytes() > target && self.spare.bytes() > 0
     }
 }

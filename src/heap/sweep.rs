@@ -6,7 +6,7 @@
 
 use super::parcels::MIN_GAP;
 use super::{ARMED, BLOCK_BYTES, Heap, REGION_BYTES, Region};
-use crate::object::{Span, WORD};
+use crate::object::{SetBits, Span, WORD};
 use crate::os;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -48,11 +48,7 @@ impl Heap {
         );
         let garbage = &self.tables.facts(region).garbage;
         garbage.store((garbage.load(Relaxed) as usize + died).min(REGION_BYTES - live) as u32, Relaxed);
-        let census = self.census(region, live);
-        if self.options.verify {
-            self.gaps(region.span(), WORD).for_each(|gap| self.poison(gap));
-        }
-        census
+        self.census(region, live)
     }
 
     #[inline(always)]
@@ -69,6 +65,9 @@ impl Heap {
             let live_cards = nonzero_bytes(live);
             if live != used || live_cards != cards_in_use {
                 let holes = !live & (live << 1 | live_carry | CARD_FIRSTS) & (live_cards * 0xff);
+                if self.options.verify {
+                    SetBits(used & !live).for_each(|bit| self.poison(Span::sized(block + bit * WORD, WORD)));
+                }
                 index.starts.store(marked | holes, Relaxed);
                 index.refs.store(refs & live | holes, Relaxed);
                 if !rearm && live_cards != cards_in_use {
@@ -86,7 +85,7 @@ impl Heap {
         (live_words as usize * WORD, (used_words - live_words) as usize * WORD)
     }
 
-    fn gaps(&self, mut span: Span, least: usize) -> impl Iterator<Item = Span> + '_ {
+    pub(super) fn gaps(&self, mut span: Span, least: usize) -> impl Iterator<Item = Span> + '_ {
         std::iter::from_fn(move || self.tables.find_gap(span, least).inspect(|gap| span.start = gap.end))
     }
 

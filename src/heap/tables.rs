@@ -11,7 +11,7 @@
 
 use crate::object::{Address, ObjectRef, Span, WORD};
 use crate::os::ByteMatcher;
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 const REGION_SHIFT: usize = 18;
 pub const REGION_BYTES: usize = 1 << REGION_SHIFT;
@@ -78,12 +78,14 @@ impl Region {
 }
 
 /// Relaxed throughout: written in pauses, or by the one thread that takes or sweeps the region.
-#[repr(C)]
+#[repr(C, align(16))]
 pub struct RegionFacts {
     /// Bytes that died here and have not been reused. Buffer tails never count.
     pub garbage: AtomicU32,
     /// Changes when the region is reused, so that objects at one address get different hashes.
     pub salt: AtomicU32,
+    /// Whether the region was opened for immovable objects.
+    pub is_fixed: AtomicBool,
 }
 
 /// A block's part of the index. A start bit alone is a header, a ref bit alone is a slot, and both together are the
@@ -110,7 +112,7 @@ pub struct Tables {
 }
 
 /// How many bytes of heap one byte of each table covers, as a shift, in the order of the fields above.
-const SHIFTS: [usize; 7] = [REGION_SHIFT, REGION_SHIFT - 3, 12, CARD_SHIFT, 5, 6, 6];
+const SHIFTS: [usize; 7] = [REGION_SHIFT, REGION_SHIFT - 4, 12, CARD_SHIFT, 5, 6, 6];
 
 fn table_bytes(span: usize, shift: usize) -> usize {
     // The spare entry is the attribute of everything outside the heap.

@@ -178,7 +178,7 @@ impl Mutator {
 
     #[inline(always)]
     fn count_logged(&self, length: usize) {
-        if length % CARD_BATCH == 0 {
+        if length.is_multiple_of(CARD_BATCH) {
             self.logs.logged.fetch_add(CARD_BATCH, Relaxed);
             if self.logs.are_full() {
                 // The next safepoint of either kind takes its slow path, and brings the pause forward.

@@ -19,6 +19,7 @@ pub struct Fiber {
     pub parked_at: Cell<usize>,
     pub frames: Cell<*mut Frame>,
     outer_anchor: Cell<usize>,
+    last_thread: Cell<Address>,
     is_recent: Cell<bool>,
 }
 
@@ -31,6 +32,7 @@ impl Fiber {
             parked_at: Cell::new(0),
             frames,
             outer_anchor: Cell::new(0),
+            last_thread: Cell::default(),
             is_recent: Cell::new(false),
         }
     }
@@ -93,6 +95,13 @@ impl Fibers {
         if target.is_running.swap(true, Acquire) {
             return Err(Error::refused("the fiber to switch to is already running"));
         }
+        if target.outer_anchor.get() != 0 && target.last_thread.get() != Address::of(thread) {
+            target.is_running.store(false, Release);
+            return Err(Error::refused(
+                "the fiber is inside gc_call_native or a finalizer, so only its thread may resume it",
+            ));
+        }
+        from.last_thread.set(Address::of(thread));
         from.parked_at.set(anchor);
         from.frames.set(thread.inline.frames.replace(target.frames.get()));
         from.outer_anchor.set(thread.anchor.replace(target.outer_anchor.get()));

@@ -61,7 +61,7 @@ impl Mutator {
         // The value is alive because the key is, though the marker may not know yet.
         let value = weak_value(weak).load();
         let Some(object) = object_in_value(heap, value) else { return Ok((key, value)) };
-        if heap.stage().takes_snapshots() && !heap.is_young(object.address()) {
+        if heap.stage().takes_snapshots() && !heap.is_young(object.address()) && !heap.tables.is_marked(object) {
             self.grey(object);
         }
         Ok((key, moved_word(value, object, self.settled(heap, object))))

@@ -208,7 +208,7 @@ impl<T: Participant> Safepoints<T> {
         while is_running() && started.elapsed() < give_up_after {
             let gate = self.gate();
             if is_running() {
-                drop(self.arrived.wait_timeout(gate, WARN_AFTER / 8));
+                drop(self.arrived.wait_timeout(gate, give_up_after.min(WARN_AFTER / 8)));
             }
             if started.elapsed() > warn_after && is_running() {
                 warn_after *= 4;

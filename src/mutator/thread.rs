@@ -69,6 +69,15 @@ pub struct Local {
     pub allocations_under_stress: usize,
 }
 
+struct OnExit<F: Fn()>(F);
+
+impl<F: Fn()> Drop for OnExit<F> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
 /// Aligned so that no two threads share a cache line or a prefetched pair of them.
 #[repr(C, align(128))]
 pub struct Mutator {
@@ -82,6 +91,8 @@ pub struct Mutator {
     pub logs: Arc<Logs>,
     /// While the thread is stopped or native: where the part of its stack that holds roots begins, or 0 for none.
     pub anchor: Cell<usize>,
+    /// What `gc_call_native` was given, which may be in no register or frame above the anchor.
+    pub native_argument: Cell<usize>,
     pub own_stack: Fiber,
     /// The fiber that the thread is on, or null for its own stack.
     pub fiber: Cell<*const Fiber>,
@@ -117,6 +128,7 @@ impl Mutator {
             is_collector: stack.is_none(),
             logs,
             anchor: Cell::new(0),
+            native_argument: Cell::new(0),
             own_stack: Fiber::running(stack.unwrap_or_default()),
             fiber: Cell::new(std::ptr::null()),
             fake_stack: stack.and_then(|_| FakeStack::of_calling_thread()),
@@ -124,7 +136,7 @@ impl Mutator {
             local: UnsafeCell::new(Local {
                 tlab: Lab::for_program(Destination::Eden),
                 zeroed_to: Address::NULL,
-                immovables: Lab::for_program(Destination::Old),
+                immovables: Lab::for_program(Destination::Fixed),
                 gclab: Lab::for_copies(Destination::Old),
                 copied_bytes: 0,
                 copied_in_barriers: 0,
@@ -180,9 +192,8 @@ impl Mutator {
         }
         os::with_registers_on_stack(|anchor| {
             let outer = self.anchor.replace(anchor);
-            let result = below_anchor(body);
-            self.anchor.set(outer);
-            result
+            let _guard = OnExit(|| self.anchor.set(outer));
+            below_anchor(body)
         })
     }
 
@@ -193,7 +204,8 @@ impl Mutator {
         world.to_native(self);
     }
 
-    /// Runs `body` in the native state. This frame has nothing to drop, so `longjmp` may cross it.
+    /// Runs `body` in the native state. An exception leaves it in the running state. After `longjmp`, which skips the
+    /// guard, a checkpoint does the same.
     #[inline(always)]
     pub fn in_native<R>(&self, world: &World, body: impl FnOnce() -> R) -> R {
         if !self.is_running() {
@@ -201,9 +213,8 @@ impl Mutator {
         }
         self.anchored(|| {
             os::preserving_errno(|| self.enter_native(world));
-            let result = body();
-            os::preserving_errno(|| world.to_running(self));
-            result
+            let _guard = OnExit(|| os::preserving_errno(|| world.to_running(self)));
+            body()
         })
     }
 

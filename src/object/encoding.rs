@@ -23,7 +23,7 @@ pub struct ValuesDesc {
     /// Bit n is set if a word whose low three bits are n can be a reference. 0 allows all.
     pub low_tags: u64,
     /// 0 or 8: how far past the header every reference points, plain or value. Calls that take or return an "object"
-    /// still use the header's address.
+    /// still use the header's address. With 8, every layout's size must be above 8.
     pub offset: u64,
     /// What a weak value becomes when its target dies. It must not be a reference.
     pub cleared: u64,

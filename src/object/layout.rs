@@ -64,7 +64,9 @@ fn fields(offsets: &[usize], allowed: Range<usize>, list: &str) -> Result<Box<[F
         let (offset, kind) = (tagged << 8 >> 8, SlotKind::from_host((tagged >> 56) as u32));
         let problem = match kind {
             Err(_) | Ok(SlotKind::Ambiguous) => {
-                return Err(Error::refused(format!("offset {tagged} in {list} is out of range")));
+                return Err(Error::refused(format!(
+                    "offset {tagged:#x} in {list} is out of range, or has a slot kind that layouts cannot have"
+                )));
             }
             _ if offset % WORD != 0 => "is not a multiple of 8".to_owned(),
             _ if offset < allowed.start => "overlaps the header".to_owned(),

@@ -32,6 +32,11 @@ impl Reservation {
         let _ = self.map.advise_range(Advice::HugePage, address - self.map.as_ptr() as usize, bytes);
     }
 
+    pub fn populate(&self, address: usize, bytes: usize) {
+        // Only speed depends on this.
+        let _ = self.map.advise_range(Advice::PopulateWrite, address - self.map.as_ptr() as usize, bytes);
+    }
+
     /// Gives memory back to the OS. It reads as zero afterwards.
     ///
     /// # Safety

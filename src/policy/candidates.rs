@@ -61,10 +61,10 @@ mod tests {
         let roomy = [Occupancy { live: 20, garbage: 80, gaps: 78 }; 10];
         let riddled = [Occupancy { live: 20, garbage: 80, gaps: 5 }; 10];
         let full_but_for_tails = [Occupancy { live: 98, garbage: 0, gaps: 0 }; 10];
-        assert_eq!(choose_candidates(Heuristics::Adaptive, &roomy, &need(0)), []);
+        assert!(choose_candidates(Heuristics::Adaptive, &roomy, &need(0)).is_empty());
         assert_eq!(choose_candidates(Heuristics::Adaptive, &roomy, &need(200)).len(), 5);
         assert_eq!(choose_candidates(Heuristics::Adaptive, &riddled, &need(0)).len(), 8);
         assert_eq!(choose_candidates(Heuristics::Static, &roomy, &need(0)).len(), 10);
-        assert_eq!(choose_candidates(Heuristics::Aggressive, &full_but_for_tails, &need(500)), []);
+        assert!(choose_candidates(Heuristics::Aggressive, &full_but_for_tails, &need(500)).is_empty());
     }
 }

@@ -17,7 +17,7 @@ pub enum GcStat {
     /// Heap memory taken from the OS, without side tables.
     CommittedBytes,
     CopiedBytes,
-    /// The part of `GC_STAT_COPIED_BYTES` that load barriers copied.
+    /// The part of `GC_STAT_COPIED_BYTES` that load barriers copied, up to the last pause.
     MutatorCopiedBytes,
     PauseMaxNs,
     PauseTotalNs,
@@ -46,7 +46,7 @@ pub enum GcStat {
     GclabRefills,
     /// Buffer tails that were too short to use. The heuristics do not count them as garbage.
     BufferWasteBytes,
-    /// Bytes in old regions that died and have not been reused or evacuated.
+    /// Bytes in old regions that were dead at the last sweep, and have not been evacuated since.
     OldGarbageBytes,
     /// Objects that stayed in place because a copy found no space.
     FailedCopies,

@@ -15,12 +15,13 @@ use crate::heap::{Attribute, BLOCK_BYTES, Census, Destination, Heap, REGION_BYTE
 use crate::object::{Address, Fates, GC_LAYOUT_IMMOVABLE, Header, ObjectRef, Slot, SlotKind, Span, WORD, low_bits};
 use crate::os::sync::Held;
 use crate::report::GcStat;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Each stretch can leave one region partly filled.
 const MIN_REGIONS_PER_STRETCH: usize = 64;
+const CALLBACK_FRAME_BYTES: usize = 16 << 10;
 const IS_LIST: u64 = 1;
 
 fn must_stay(heap: &Heap, header: Header) -> bool {
@@ -67,6 +68,19 @@ fn plan_stretch(heap: &Heap, regions: &[Region]) -> Vec<Box<[Address]>> {
     lists
 }
 
+/// The root slots that have been changed, with what they hold now.
+#[derive(Default)]
+struct UpdatedRoots {
+    words: FxHashMap<Address, usize>,
+    any_in_heap: bool,
+}
+
+impl UpdatedRoots {
+    fn covers(&self, slot: Slot) -> bool {
+        self.words.get(&slot.address) == Some(&slot.address.load())
+    }
+}
+
 struct Forwarding<'a> {
     heap: &'a Heap,
     /// The large objects that move, highest first: each with its old and new extent.
@@ -111,30 +125,49 @@ impl Forwarding<'_> {
         }
     }
 
-    fn update_object(&self, object: ObjectRef) {
+    fn update_object(&self, object: ObjectRef, roots: &UpdatedRoots) {
         let header = object.header();
-        self.heap.for_each_field(object, |slot| self.update(slot));
+        self.heap.for_each_field(object, |slot| {
+            if !(roots.any_in_heap && roots.covers(slot)) {
+                self.update(slot);
+            }
+        });
         if self.heap.layouts.shapes().of(header).has_callback {
             let layout = self.heap.layouts.of(header);
-            layout.visit_undescribed(object, header, &mut |slot: Slot| {
-                if slot.kind == SlotKind::Ambiguous { layout.require_pins() } else { self.update(slot) }
+            layout.visit_undescribed(object, header, &mut |slot: Slot| match slot.kind {
+                SlotKind::Ambiguous => layout.require_pins(),
+                _ if roots.covers(slot) => {}
+                _ => self.update(slot),
             });
         }
     }
 
-    /// Sliding twice would be wrong, and a host may well have registered a slot twice. A callback's local variables,
-    /// which lie between the two markers on this stack, are new each time.
-    fn update_roots(&self, pause: Pause) {
-        let (mut updated, outer_marker) = (FxHashSet::default(), 0u8);
-        pause.for_each_root_slot(Scope::All, |slot| {
-            let inner_marker = 0u8;
-            let is_local = Span::new(Address::of(&raw const inner_marker), Address::of(&raw const outer_marker));
-            if self.heap.address_in(slot).is_some()
-                && ((!is_local.is_empty() && is_local.contains(slot.address)) || updated.insert(slot.address))
-            {
-                self.update(slot);
-            }
-        });
+    /// Sliding a slot twice would be wrong, and a host may well reach one through two roots, or a root and an object.
+    /// But a callback may also pass many words through one variable. A first round tells those apart.
+    fn update_roots(&self, pause: Pause) -> UpdatedRoots {
+        let (mut only_word, mut updated) = (FxHashMap::default(), UpdatedRoots::default());
+        for is_updating in [false, true] {
+            pause.for_each_root_slot(Scope::All, |slot| {
+                let word = slot.address.load();
+                if self.heap.address_in(slot).is_none() || updated.covers(slot) {
+                } else if !is_updating {
+                    only_word
+                        .entry(slot.address)
+                        .and_modify(|only| *only = (*only == Some(word)).then_some(word))
+                        .or_insert(Some(word));
+                } else {
+                    self.update(slot);
+                    if only_word.get(&slot.address) == Some(&Some(word)) && slot.address.load() != word {
+                        updated.words.insert(slot.address, slot.address.load());
+                        updated.any_in_heap |= self.heap.tables.contains(slot.address);
+                    }
+                }
+            });
+        }
+        // What lay in the callbacks' own frames is gone, and other callbacks' variables will come to lie there.
+        let here = Address::of(&raw const only_word);
+        updated.words.retain(|&slot, _| here - slot > CALLBACK_FRAME_BYTES);
+        updated
     }
 
     fn moved(&self, object: ObjectRef) -> ObjectRef {
@@ -230,17 +263,17 @@ pub fn compact(
     });
 
     let forwarding = Forwarding { heap, large: &large_moves };
+    let roots = forwarding.update_roots(pause);
     workers.share(heap, "Update Slots", large.len() + regions.len(), 4, |range| {
         for index in range {
             match index.checked_sub(large.len()) {
-                None => forwarding.update_object(large[index]),
-                Some(index) => {
-                    heap.indexed_objects(regions[index].span()).for_each(|object| forwarding.update_object(object))
-                }
+                None => forwarding.update_object(large[index], &roots),
+                Some(index) => heap
+                    .indexed_objects(regions[index].span())
+                    .for_each(|object| forwarding.update_object(object, &roots)),
             }
         }
     });
-    forwarding.update_roots(pause);
     pause.run_weak_hooks(&forwarding, true, Scope::All);
     mortality.follow_compaction(heap, |object| forwarding.moved(object));
 
@@ -271,6 +304,8 @@ pub fn compact(
         heap.index_large(moved);
         heap.report.stats.add(GcStat::CopiedBytes, from.bytes());
     }
+    // Their new places looked young until now.
+    mortality.refile_young(heap);
     ledger.arm_objects();
     let mut emptied = emptied.into_inner().held();
     emptied.sort_unstable();

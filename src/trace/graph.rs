@@ -21,7 +21,7 @@ impl ObjectSet {
 
     pub fn contains(&self, address: Address) -> bool {
         let region = Region::of(address);
-        address.raw() % 8 == 0
+        address.raw().is_multiple_of(8)
             && self
                 .0
                 .get(&region)

@@ -160,7 +160,7 @@ impl Candidates {
     pub fn dismiss(&mut self, heap: &Heap, region: Region) {
         let candidate = self.by_region.remove(&region).expect("only candidates are dismissed");
         heap.tables.set_attribute(region, Attribute::OLD);
-        heap.space().offer_gaps(crate::heap::Destination::Old, &candidate.census);
+        heap.space().offer_gaps(heap, crate::heap::Destination::Old, &candidate.census);
     }
 
     pub fn dismiss_all(&mut self, heap: &Heap) {

@@ -57,6 +57,7 @@ fn thread_runs(heap: &Heap, thread: &Mutator, mut each: impl FnMut(Run)) {
             ));
         }
         each(run);
+        each((Span::sized(Address::of(thread.native_argument.as_ptr()), WORD), SlotKind::Ambiguous));
     }
     frames(thread.inline.frames.get()).for_each(&mut each);
     if !thread.fiber.get().is_null() {

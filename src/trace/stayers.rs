@@ -62,7 +62,10 @@ pub fn settle_regions(
     let mut now_old = Vec::new();
     for objects in stayers.chunk_by(|low, high| Region::of(low.address()) == Region::of(high.address())) {
         let region = Region::of(objects[0].address());
-        let persistent = objects.iter().filter(|object| object.header().age() == Header::MAX_AGE).count();
+        let persistent = objects.iter().map(|object| object.header()).filter(|header| header.age() == Header::MAX_AGE);
+        // Marking takes a young object's weak slots for strong, so one that may have any must not stay young for ever.
+        let weight = |header| if heap.layouts.shapes().of(header).has_callback { DENSE_OBJECTS } else { 1 };
+        let persistent: usize = persistent.map(weight).sum();
         objects.iter().for_each(|object| object.set_header(after_staying(object.header())));
         let spans: Vec<_> =
             objects.iter().map(|&object| Span::sized(object.address(), heap.layouts.size_of(object))).collect();
@@ -71,7 +74,7 @@ pub fn settle_regions(
         let was_young = heap.tables.attribute(region.start()) == Attribute::YOUNG;
         if was_young && bytes < DENSE_BYTES && persistent < DENSE_OBJECTS {
             spans.iter().for_each(|&span| heap.tables.set_cards(span, DIRTY));
-            space.offer_gaps(Destination::Eden, &heap.census(region, bytes));
+            space.offer_gaps(heap, Destination::Eden, &heap.census(region, bytes));
             space.young_regions.push(region);
             space.usage.young += bytes;
             ledger.young_runs.extend(&spans);

@@ -73,7 +73,19 @@ fn all_objects(heap: &Heap, ledger: &Ledger) -> Vec<ObjectRef> {
     };
     let mut runs = ledger.young_runs.clone();
     runs.sort();
-    runs.iter().for_each(|run| heap.objects_in(*run).for_each(|object| add(object, run.end)));
+    // Zero words pass for padding, which only alignment, a lost race to copy, or an untaken grant leaves.
+    let is_padded = heap.layouts.all().any(|layout| layout.alignment > WORD);
+    for run in runs {
+        let mut expected = run.start;
+        for object in heap.objects_in(run) {
+            if object.address() != expected && !is_padded && heap.layouts.get(object.header().layout_index()).is_none()
+            {
+                add(ObjectRef::at(expected), run.end);
+            }
+            add(object, run.end);
+            expected = object.address() + heap.size_before_move(object);
+        }
+    }
     for region in &space.old_regions {
         let mut inside = heap.indexed_objects(region.span()).peekable();
         while let Some(object) = inside.next() {
@@ -103,6 +115,8 @@ impl Verifier<'_> {
                     "it points inside {}; declare the slot with GC_INTERIOR or GC_VALUE",
                     describe(heap, around)
                 ),
+                None if target.is_some_and(|target| heap.is_young(target) && target.load() == 0) => {
+ "the object there has an overwritten header (offset 0 holds 0); look for a memset that includes the gc_header".to_owned() }
                 None if is_poison => "it was read from an object that had died or moved; a root is missing".to_owned(),
                 None => "no object is there; if one was, it died or moved while no root held it".to_owned(),
             };

@@ -1,0 +1,89 @@
+//! Taking memory from the OS ahead of need, and giving it back.
+
+use super::{Destination, Heap, REGION_BYTES, Space};
+use crate::object::Span;
+use crate::os::HUGE_PAGE;
+
+/// A heap that has grown by this much is likely to go on.
+const GROWING_FROM: usize = 4 << 20;
+/// The regions that one huge page of a table describes.
+const TABLE_PAGE_REACH: usize = 64 * HUGE_PAGE;
+const MOST_AHEAD: usize = 48 << 20;
+
+impl Space {
+    /// How much more should be committed before anyone asks for it.
+    pub(super) fn prefault_wanted(&self) -> usize {
+        let ahead = if self.growth < GROWING_FROM { 0 } else { self.growth.min(MOST_AHEAD) };
+        ahead.saturating_sub(self.spare.bytes()).min(self.capacity.saturating_sub(self.committed_bytes()))
+    }
+
+    /// Counts the next free regions as committed, and returns them for `Heap::prefault`.
+    pub fn next_to_prefault(&mut self) -> Option<Span> {
+        let wanted = self.prefault_wanted() / REGION_BYTES * REGION_BYTES;
+        let uncommitted = self.free.iter().find_map(|free| self.spare.first_missing(free)).filter(|_| wanted > 0)?;
+        let end = (uncommitted.start + 1).align_up(HUGE_PAGE).min(uncommitted.end).min(uncommitted.start + wanted);
+        let span = Span::new(uncommitted.start, end);
+        self.spare.insert(span);
+        self.growth += span.bytes();
+        Some(span)
+    }
+
+    /// Gives back the whole pages in the gaps of old regions, which is all that can be done where objects do not move.
+    pub fn release_gaps(&mut self, heap: &Heap) {
+        let parcels =
+            [Destination::Old, Destination::Fixed].into_iter().flat_map(|old| self.parcels[old as usize].iter());
+        for gap in parcels.flat_map(|parcel| heap.gaps(parcel.span, 8 << 10)).filter(|_| !heap.options.verify) {
+            // SAFETY: no buffer owns a parcel that is on offer.
+            unsafe { heap.memory.release(gap.start.raw(), gap.bytes()) };
+        }
+    }
+
+    /// For when objects that cannot move keep too many regions from being freed. Their gaps go back to the OS, and
+    /// regions from the rest of the reservation take their place, until `settle_overdraft` finds that needless.
+    pub fn overdraw(&mut self, heap: &Heap) {
+        if self.used_bytes() < heap.max_bytes / 4 * 3 {
+            self.release_gaps(heap);
+            self.is_overdrawn = true;
+        }
+    }
+
+    pub fn settle_overdraft(&mut self, heap: &Heap) {
+        self.is_overdrawn &= self.region_bytes_in_use() > heap.max_bytes / 4 * 3;
+    }
+
+    /// Hands at most `at_most` bytes of free regions back to the OS, with their side tables, while more than `target`
+    /// is committed. Returns whether that is still so.
+    pub fn uncommit_down_to(&mut self, heap: &Heap, target: usize, at_most: usize) -> bool {
+        let mut excess = self.committed_bytes().saturating_sub(target).next_multiple_of(REGION_BYTES).min(at_most);
+        while excess > 0 {
+            let Some(highest) = self.spare.iter().next_back() else { break };
+            let span = Span::new(highest.end - excess.min(highest.bytes()), highest.end);
+            excess -= self.spare.remove(span);
+            self.growth = 0;
+            // Huge pages, of the tables above all, reach into regions that were never committed.
+            let free = self.free.last_starting_before(span.end).unwrap_or(span);
+            let spare_below = self.spare.last_starting_before(span.start).map_or(free.start, |below| below.end);
+            let start = free.start.max(spare_below).max(span.start.align_down(TABLE_PAGE_REACH) - TABLE_PAGE_REACH);
+            let span = Span::new(start, free.end.min(span.end + TABLE_PAGE_REACH));
+            // SAFETY: the regions are free, so nothing uses them or their tables.
+            unsafe {
+                heap.memory.release(span.start.raw(), span.bytes());
+                heap.tables
+                    .parts(span)
+                    .iter()
+                    .for_each(|part| heap.side_tables.release(part.start.raw(), part.bytes()));
+            }
+        }
+        self.publish(heap);
+        self.committed_bytes() > target && self.spare.bytes() > 0
+    }
+}
+
+impl Heap {
+    /// Takes the page faults for regions and their tables, so that the program and its pauses need not. It changes no
+    /// content, so the regions may come into use meanwhile.
+    pub fn prefault(&self, span: Span) {
+        self.memory.populate(span.start.raw(), span.bytes());
+        self.tables.parts(span)[..3].iter().for_each(|part| self.side_tables.populate(part.start.raw(), part.bytes()));
+    }
+}
