@@ -45,8 +45,9 @@ static void *roots[ROOT_COUNT];
 static inline gc_layout register_node(gc_heap *in, uint64_t flags) {
     size_t refs[] = {offsetof(Node, left), offsetof(Node, right)};
     gc_layout layout = gc_layout_register(
-        in, &(gc_layout_desc){
-                .name = "Node", .size = sizeof(Node), .refs = refs, .ref_count = 2, .flags = flags});
+        in,
+        &(gc_layout_desc){
+            .name = "Node", .size = sizeof(Node), .refs = refs, .ref_count = 2, .flags = flags});
     CHECK(layout);
     return layout;
 }

@@ -1,4 +1,5 @@
-/* Keeps the lines of the fixture heap's GC log, to be searched with extended regular expressions. */
+/* Keeps the lines of the fixture heap's GC log, to be searched with extended regular expressions.
+ */
 #ifndef LOG_LINES_H
 #define LOG_LINES_H
 

@@ -1,0 +1,108 @@
+/* The three ways to become old, and the choice among them as a program changes phase. */
+#include "fixture.h"
+
+static const size_t GROWTH_BYTES = 128 * MB;
+
+static void all_survives(void) { grow_list(&roots[0], GROWTH_BYTES / sizeof(Node)); }
+
+/* One object in a thousand survives. */
+static void little_survives(size_t bytes) {
+    for (size_t round = 0; round < bytes / (32 * KB); round++) {
+        grow_list(&roots[1], 1);
+        make_garbage(32 * KB);
+    }
+}
+
+static void few_survivors_are_copied(void) {
+    open_heap("max-heap=256m");
+    little_survives(512 * MB);
+    CHECK_THAT(STAT(PROMOTED_BY_COPY_BYTES), >, 0);
+    CHECK_THAT(STAT(PROMOTED_IN_PLACE_BYTES) + STAT(BORN_OLD_BYTES), ==, 0);
+}
+
+static void when_most_survives_regions_are_promoted_in_place(void) {
+    open_heap("min-heap=512m,young=8m");
+    all_survives();
+    CHECK_THAT(STAT(PROMOTED_IN_PLACE_BYTES), >, GROWTH_BYTES / 2);
+    CHECK_THAT(STAT(BORN_OLD_BYTES), ==, 0);
+    check_list(&roots[0], GROWTH_BYTES / sizeof(Node));
+}
+
+static void the_way_follows_the_phase_there_and_back(void) {
+    open_heap("max-heap=512m,stacks=precise");
+    for (int round = 0; round < 2; round++) {
+        uint64_t born_old = STAT(BORN_OLD_BYTES), copied = STAT(COPIED_BYTES);
+        all_survives();
+        all_survives();
+        CHECK_THAT(STAT(BORN_OLD_BYTES) - born_old, >, GROWTH_BYTES / 2);
+        CHECK_THAT(STAT(COPIED_BYTES) - copied, <, GROWTH_BYTES);
+        check_list(&roots[0], 2 * GROWTH_BYTES / sizeof(Node));
+        roots[0] = NULL;
+
+        little_survives(512 * MB);
+        born_old = STAT(BORN_OLD_BYTES);
+        copied = STAT(PROMOTED_BY_COPY_BYTES);
+        little_survives(512 * MB);
+        CHECK_THAT(STAT(BORN_OLD_BYTES), ==, born_old);
+        CHECK_THAT(STAT(PROMOTED_BY_COPY_BYTES), >, copied);
+    }
+    CHECK_THAT(STAT(FULL_COLLECTIONS), ==, 0);
+}
+
+static void verification_keeps_objects_from_being_born_old(void) {
+    open_heap("verify=on,max-heap=256m");
+    grow_list(&roots[0], 48 * MB / sizeof(Node));
+    CHECK_THAT(STAT(BORN_OLD_BYTES), ==, 0);
+}
+
+static void grow_until_born_old(void) {
+    uint64_t born_old = STAT(BORN_OLD_BYTES);
+    while (STAT(BORN_OLD_BYTES) == born_old) grow_list(&roots[0], 1000);
+}
+
+enum { SHORT_LIST = 1001 };
+
+static void build_short_list(size_t index) { grow_list(&roots[4 + index], SHORT_LIST); }
+
+/* Objects that are born old get their slots recorded by a later walk of the buffer. Young referents
+ * stored afterwards are found only if a pause or a detach finished that walk. */
+static void pauses_and_detaching_finish_the_walks_of_old_buffers(void) {
+    open_heap("max-heap=512m,stacks=precise,workers=0");
+    grow_until_born_old();
+    run_peers(3, build_short_list);
+    build_short_list(3);
+    COLLECT(YOUNG);
+    for (size_t index = 4; index < 8; index++)
+        for (roots[1] = roots[index]; roots[1]; roots[1] = ((Node *)roots[1])->left)
+            GC_SET(self, ((Node *)roots[1])->right, new_node(((Node *)roots[1])->id));
+    roots[0] = NULL;
+    collect_young(MAX_AGE);
+    make_garbage(64 * MB);
+    for (size_t index = 4; index < 8; index++) {
+        check_list(&roots[index], SHORT_LIST);
+        for (Node *node = roots[index]; node; node = node->left) check_node(node->right, node->id);
+    }
+}
+
+static void what_is_born_old_during_marking_survives_it(void) {
+    open_heap("max-heap=512m,stacks=precise,workers=0");
+    for (bool overlapped = false; !overlapped;) {
+        grow_until_born_old();
+        if (!STAT(CYCLE_ACTIVE)) COLLECT(START_MARKING);
+        uint64_t cycles = STAT(MARKING_CYCLES);
+        grow_until_born_old();
+        overlapped = STAT(MARKING_CYCLES) == cycles;
+    }
+    run_peers(3, build_short_list);
+    size_t length = ((Node *)roots[0])->id + 1;
+    finish_cycle();
+    grow_list(&roots[1], 32 * MB / sizeof(Node));
+    check_list(&roots[0], length);
+    for (size_t index = 4; index < 7; index++) check_list(&roots[index], SHORT_LIST);
+}
+
+TEST_MAIN(CASE(few_survivors_are_copied), CASE(when_most_survives_regions_are_promoted_in_place),
+          CASE(the_way_follows_the_phase_there_and_back),
+          CASE(verification_keeps_objects_from_being_born_old),
+          CASE(pauses_and_detaching_finish_the_walks_of_old_buffers),
+          CASE(what_is_born_old_during_marking_survives_it))
