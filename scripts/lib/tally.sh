@@ -6,17 +6,17 @@ failed=0
 
 # check NAME COMMAND...: a case, which fails with the first failing step of its command.
 check() {
-    local output status
+    local check_output check_status
     # Bash ignores errexit in anything that runs as a condition, so the status is read afterwards.
     set +e
-    output=$(set -e; "${@:2}" 2>&1)
-    status=$?
+    check_output=$(set -e; "${@:2}" 2>&1)
+    check_status=$?
     set -e
-    if ((status == 0)); then
+    if ((check_status == 0)); then
         echo "ok     $1"
         passed=$((passed + 1))
     else
-        printf '%s\nFAILED %s\n' "$output" "$1"
+        printf '%s\nFAILED %s\n' "$check_output" "$1"
         failed=$((failed + 1))
     fi
 }
