@@ -1,7 +1,7 @@
 /* The last resort: a sliding compaction that needs no free space and works around pins. */
 #include "fixture.h"
 
-static const size_t HEAP_BYTES = 32 * MB;
+static const size_t HEAP_BYTES = 16 * MB;
 
 /* Keeps two objects in three until NULL, and returns the bytes kept. Sizes include the header. */
 static size_t fill_with(size_t least, size_t spread) {
@@ -38,7 +38,7 @@ static void over_nine_tenths_can_be_live_at_any_object_size(void) {
 }
 
 static void over_nine_tenths_can_be_live_in_any_mode(void) {
-    const char *options[] = {"workers=0", "workers=4", "young=8m", "mode=concurrent",
+    const char *options[] = {"workers=0", "workers=4", "young=4m", "mode=concurrent",
                              "mode=passive"};
     for (size_t index = 0; index < COUNT_OF(options); index++) {
         check_fills(options[index], 16, 500);

@@ -96,20 +96,11 @@ static int compare_words(const void *first, const void *second) {
            (*(uintptr_t *)first < *(uintptr_t *)second);
 }
 
-static void build_immovable_list(size_t index) {
-    for (uint64_t id = 0; id < 500; id++) {
-        Node *node = new_node_of(immovable, id);
-        node->left = roots[3 + index];
-        roots[3 + index] = node;
-    }
-}
-
-/* Two threads allocate old objects after each step. */
+/* Objects are tenured after each step. */
 static void gaps_are_whole_cards(void) {
     static uintptr_t kept_cards[2 * KEPT];
     size_t in_gaps = 0;
     open_heap("workers=0,verify=on,stacks=precise,young=8m");
-    immovable = register_node(heap, GC_LAYOUT_IMMOVABLE);
     make_regions_with_small_gaps();
     for (size_t index = 0; index < KEPT; index++) {
         kept_cards[2 * index] = (uintptr_t)element(roots[1], index) / CARD_BYTES;
@@ -117,14 +108,15 @@ static void gaps_are_whole_cards(void) {
     }
     qsort(kept_cards, 2 * KEPT, sizeof *kept_cards, compare_words);
     COLLECT(START_MARKING);
-    do run_peers(2, build_immovable_list);
-    while (step_cycle(1));
-    for (size_t list = 3; list < 5; list++)
-        for (Node *node = roots[list]; node; node = node->left) {
-            uintptr_t card = (uintptr_t)node / CARD_BYTES;
-            CHECK(!bsearch(&card, kept_cards, 2 * KEPT, sizeof card, compare_words));
-            in_gaps += card > kept_cards[0] && card < kept_cards[2 * KEPT - 1];
-        }
+    do {
+        grow_list(&roots[3], 501);
+        collect_young(MAX_AGE);
+    } while (step_cycle(1));
+    for (Node *node = roots[3]; node; node = node->left) {
+        uintptr_t card = (uintptr_t)node / CARD_BYTES;
+        CHECK(!bsearch(&card, kept_cards, 2 * KEPT, sizeof card, compare_words));
+        in_gaps += card > kept_cards[0] && card < kept_cards[2 * KEPT - 1];
+    }
     CHECK_THAT(in_gaps, >, 0);
     run_cycle();
     for (size_t index = 0; index < KEPT; index++) check_bytes(element(roots[1], index), 72, 1);

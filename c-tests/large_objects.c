@@ -4,7 +4,8 @@
 static void space_is_not_rounded_up_to_regions(void) {
     const size_t lengths[] = {17 * KB, REGION_BYTES / 2 + 1, REGION_BYTES + 1};
     for (size_t index = 0; index < COUNT_OF(lengths); index++) {
-        open_heap("young=64m,stacks=precise");
+        /* A worker would commit memory ahead of need. */
+        open_heap("young=64m,stacks=precise,workers=0");
         for (int count = 0; count < 100; count++) new_bytes(lengths[index], 1);
         CHECK_THAT(STAT(USED_BYTES), <=, 100 * (lengths[index] + KB));
         CHECK_THAT(STAT(COMMITTED_BYTES), <=, 110 * lengths[index] + 2 * MB);

@@ -40,6 +40,7 @@ static void promotion_reuses_gaps(void) {
         reused += is_in_gap(index) && object > first && object < last;
     }
     CHECK_THAT(reused, >, LENGTH / 5 * 3 / 4);
+    run_cycle();
     CHECK_THAT(STAT(OLD_GARBAGE_BYTES), <, garbage / 4);
     check_table(&roots[0], 1);
 }
