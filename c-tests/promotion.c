@@ -1,9 +1,7 @@
 /* The three ways to become old, and the choice among them as a program changes phase. */
 #include "fixture.h"
 
-static const size_t GROWTH_BYTES = 128 * MB;
-
-static void all_survives(void) { grow_list(&roots[0], GROWTH_BYTES / sizeof(Node)); }
+static const size_t GROWTH_BYTES = 128 * MB, WINDOW_BYTES = 16 * MB;
 
 /* One object in a thousand survives. */
 static void little_survives(size_t bytes) {
@@ -22,29 +20,38 @@ static void few_survivors_are_copied(void) {
 
 static void when_most_survives_regions_are_promoted_in_place(void) {
     open_heap("min-heap=512m,young=8m");
-    all_survives();
+    grow_list(&roots[0], GROWTH_BYTES / sizeof(Node));
     CHECK_THAT(STAT(PROMOTED_IN_PLACE_BYTES), >, GROWTH_BYTES / 2);
     CHECK_THAT(STAT(BORN_OLD_BYTES), ==, 0);
     check_list(&roots[0], GROWTH_BYTES / sizeof(Node));
 }
 
+static void grow_a_little(void) { grow_list(&roots[0], WINDOW_BYTES / sizeof(Node)); }
+static void churn_a_little(void) { little_survives(WINDOW_BYTES); }
+
+/* The choice rests on measured times, so the tests ask only that it comes within a bound. */
+static void repeat_until_born_old_is(bool expected, void (*window)(void), size_t limit) {
+    for (size_t bytes = 0;; bytes += WINDOW_BYTES) {
+        uint64_t before = STAT(BORN_OLD_BYTES);
+        CHECK_THAT(bytes, <, limit);
+        window();
+        uint64_t born_old = STAT(BORN_OLD_BYTES) - before;
+        if (expected ? born_old > WINDOW_BYTES / 4 * 3 : born_old == 0) return;
+    }
+}
+
 static void the_way_follows_the_phase_there_and_back(void) {
-    open_heap("max-heap=512m,stacks=precise");
+    open_heap("max-heap=1g,stacks=precise");
     for (int round = 0; round < 2; round++) {
-        uint64_t born_old = STAT(BORN_OLD_BYTES), copied = STAT(COPIED_BYTES);
-        all_survives();
-        all_survives();
-        CHECK_THAT(STAT(BORN_OLD_BYTES) - born_old, >, GROWTH_BYTES / 2);
-        CHECK_THAT(STAT(COPIED_BYTES) - copied, <, GROWTH_BYTES);
-        check_list(&roots[0], 2 * GROWTH_BYTES / sizeof(Node));
+        repeat_until_born_old_is(true, grow_a_little, 512 * MB);
+        check_list(&roots[0], ((Node *)roots[0])->id + 1);
         roots[0] = NULL;
 
-        little_survives(512 * MB);
-        born_old = STAT(BORN_OLD_BYTES);
-        copied = STAT(PROMOTED_BY_COPY_BYTES);
+        repeat_until_born_old_is(false, churn_a_little, 2048 * MB);
+        uint64_t born_old = STAT(BORN_OLD_BYTES), copied = STAT(COPIED_BYTES);
         little_survives(512 * MB);
         CHECK_THAT(STAT(BORN_OLD_BYTES), ==, born_old);
-        CHECK_THAT(STAT(PROMOTED_BY_COPY_BYTES), >, copied);
+        CHECK_THAT(STAT(COPIED_BYTES), >, copied);
     }
     CHECK_THAT(STAT(FULL_COLLECTIONS), ==, 0);
 }
