@@ -7,6 +7,8 @@
 mod collector;
 pub mod ffi;
 mod heap;
+#[cfg(all(test, loom))]
+mod models;
 mod mutator;
 mod object;
 mod os;

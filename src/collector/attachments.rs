@@ -1,7 +1,7 @@
 //! A thread's attachments to heaps, of which at most one is running.
 
 use super::Collector;
-use crate::mutator::{Checkpoint, Mutator, SlowPaths};
+use crate::mutator::{Checkpoint, Mutator, OnExit, SlowPaths};
 use crate::object::{Address, Span};
 use crate::os::{self, ThreadKey, sync::Held};
 use crate::report::{Error, GcStat, Result};
@@ -155,9 +155,8 @@ impl Collector {
         }
         outside_heaps(|| {
             os::preserving_errno(|| self.world.to_running(thread));
-            let result = body();
-            os::preserving_errno(|| thread.enter_native(&self.world));
-            result
+            let _guard = OnExit(|| os::preserving_errno(|| thread.enter_native(&self.world)));
+            body()
         })
     }
 

@@ -158,13 +158,12 @@ impl Collector {
 
     fn prefault(&self, thread: &Mutator) {
         while self.heap.wants_prefault.load(Relaxed) && !self.background.is_closing() {
-            let mut space = self.heap.space();
-            let Some(span) = space.next_to_prefault() else {
+            let Some(span) = self.heap.space().next_to_prefault() else {
                 self.heap.wants_prefault.store(false, Relaxed);
                 break;
             };
-            drop(space);
             thread.in_native(&self.world, || self.heap.prefault(span));
+            self.heap.space().note_prefaulted(span);
         }
         self.background.is_prefaulting.store(false, Relaxed);
     }

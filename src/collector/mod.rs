@@ -16,14 +16,14 @@
 mod allocation;
 mod attachments;
 mod background;
-mod cause;
+pub(crate) mod cause;
 mod chores;
 mod critical;
 mod cycle;
 mod fork;
 mod full;
 mod inspection;
-mod locker;
+pub(crate) mod locker;
 mod pacing;
 mod pause;
 mod plan;

@@ -180,6 +180,7 @@ impl Paused<'_> {
             let [user, system, real] = [now.0 - before.0, now.1 - before.1, duration].map(|time| time.as_secs_f64());
             log.detail("gc,cpu", format_args!("GC({id}) User={user:.2}s Sys={system:.2}s Real={real:.2}s"));
         }
+        log::trace!(target: "gleaner::heap::lab", "pause");
         report.event(event, duration);
         self.announce_cycle();
         let slow_paths = self.caller.inline.slow;

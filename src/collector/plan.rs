@@ -49,6 +49,8 @@ pub struct Planner {
     /// Of the last young pause.
     pub copied: usize,
     pub cards: usize,
+    /// The highest recent share of eden that survived.
+    pub survival: f64,
     /// When the interval began, and what had been allocated by then.
     pub interval_start: (Instant, usize),
     /// Time in pauses since the last cycle ended.
@@ -71,6 +73,7 @@ impl Planner {
             live: 0,
             copied: 0,
             cards: 0,
+            survival: 0.0,
             interval_start: (Instant::now(), 0),
             paused_ns: 0.0,
             uses_huge_pages: false,
@@ -122,8 +125,15 @@ impl Planner {
         self.rule.kept_for_eden = if has_young { self.eden_to_keep(heap, space) } else { 0 };
         let budget = if has_young {
             let room = space.free_region_bytes() + space.gap_bytes(Destination::Eden);
-            let within_room = room - (room / 3).min(2 * self.copied + 2 * REGION_BYTES);
-            let limit = if heap.stage() == Stage::Mixed { within_room.min(EDEN_WHILE_MIXED) } else { within_room };
+            let within_room =
+                (room.saturating_sub(2 * REGION_BYTES).max(room / 2) as f64 / (1.1 + self.survival)) as usize;
+            let is_probe =
+                self.strategy.way() == Way::Copy && self.strategy.probes_cheaply(self.wanted_eden(heap, space));
+            let limit = match heap.stage() {
+                _ if is_probe => within_room.min(PROBE_EDEN),
+                Stage::Rebuilding | Stage::Mixed => within_room.min(EDEN_WHILE_MIXED),
+                _ => within_room,
+            };
             let eden = heap.options.young.unwrap_or_else(|| self.wanted_eden(heap, space).min(limit).max(LEAST_EDEN));
             self.tenuring.survivor_bytes = eden / 8;
             eden

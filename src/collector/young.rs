@@ -50,11 +50,20 @@ impl Paused<'_> {
         self.end(event, id, format_args!("Pause Young ({kind}) ({})", cause.log_name()));
     }
 
-    pub fn promotes_in_place(&self, is_due: bool) -> bool {
+    fn promotes_in_place(&self, is_due: bool) -> bool {
+        let (heap, planner) = (&self.collector.heap, &self.books.planner);
+        // Copies that find no room end up promoted in place too, at far greater cost.
+        let may_not_fit = || {
+            let space = heap.space();
+            let gaps =
+                if planner.rule.outside_gaps > 0.05 { 0 } else { space.gap_bytes(crate::heap::Destination::Old) };
+            let room = heap.max_bytes.saturating_sub(space.region_bytes_in_use()) + gaps;
+            space.usage.young > 8 * REGION_BYTES && space.usage.young as f64 * planner.survival > room as f64
+        };
         is_due
             && self.has_young()
-            && self.collector.heap.stage() <= Stage::Sweeping
-            && self.books.planner.strategy.way() != Way::Copy
+            && heap.stage() <= Stage::Sweeping
+            && (planner.strategy.way() != Way::Copy || may_not_fit())
     }
 
     /// Takes the best candidates that should cost at most `ns` in all, and at least one if `must_progress`.
@@ -162,10 +171,16 @@ impl Paused<'_> {
     fn learn_from(&mut self, evacuated: &Evacuated, allocated: usize) {
         let (pause_ns, capacity) = (self.started.elapsed().as_nanos() as f64, self.collector.heap.space().capacity);
         let run_ns = (self.started - self.books.planner.interval_start.0).as_nanos() as f64;
-        let planner = &mut self.books.planner;
+        let (heap, planner) = (&self.collector.heap, &mut self.books.planner);
+        let wanted_eden = planner.wanted_eden(heap, &heap.space());
         (planner.copied, planner.cards) = (evacuated.copied_bytes(), evacuated.cards);
-        planner.nursery.observe(allocated, pause_ns, run_ns);
-        let sample = CopySample { allocated, promoted: evacuated.promoted_bytes, cards: evacuated.cards, pause_ns };
+        planner.survival =
+            (evacuated.copied_bytes() as f64 / allocated.max(1) as f64).max(planner.survival * 0.7).min(1.0);
+        if !planner.strategy.probes_cheaply(wanted_eden) {
+            planner.nursery.observe(allocated, pause_ns, run_ns);
+        }
+        let sample =
+            CopySample { allocated, wanted_eden, promoted: evacuated.promoted_bytes, cards: evacuated.cards, pause_ns };
         planner.strategy.observe_copying(&sample, capacity);
     }
 

@@ -1,7 +1,7 @@
 //! Taking memory from the OS ahead of need, and giving it back.
 
 use super::{Destination, Heap, REGION_BYTES, Space};
-use crate::object::Span;
+use crate::object::{Address, Span};
 use crate::os::HUGE_PAGE;
 
 /// A heap that has grown by this much is likely to go on.
@@ -17,15 +17,27 @@ impl Space {
         ahead.saturating_sub(self.spare.bytes()).min(self.capacity.saturating_sub(self.committed_bytes()))
     }
 
-    /// Counts the next free regions as committed, and returns them for `Heap::prefault`.
-    pub fn next_to_prefault(&mut self) -> Option<Span> {
+    /// The next regions for `Heap::prefault`. If the program is about to fault in the lowest ones itself, they are left
+    /// to it, so that the two threads do not clear the same page.
+    pub fn next_to_prefault(&self) -> Option<Span> {
         let wanted = self.prefault_wanted() / REGION_BYTES * REGION_BYTES;
-        let uncommitted = self.free.iter().find_map(|free| self.spare.first_missing(free)).filter(|_| wanted > 0)?;
-        let end = (uncommitted.start + 1).align_up(HUGE_PAGE).min(uncommitted.end).min(uncommitted.start + wanted);
-        let span = Span::new(uncommitted.start, end);
-        self.spare.insert(span);
-        self.growth += span.bytes();
-        Some(span)
+        let missing_from = |from: Address| {
+            self.free.iter().filter(|free| free.end > from).find_map(|free| self.spare.first_missing(Span::new(free.start.max(from), free.end)))
+        };
+        let lowest = missing_from(Address::NULL).filter(|_| wanted > 0)?;
+        let is_behind = self.spare.bytes() < HUGE_PAGE && wanted > 4 * HUGE_PAGE;
+        let next = if is_behind { missing_from(lowest.start.align_up(HUGE_PAGE) + 2 * HUGE_PAGE)? } else { lowest };
+        Some(Span::new(next.start, (next.start + 1).align_up(HUGE_PAGE).min(next.end).min(next.start + wanted)))
+    }
+
+    /// Counts as committed those of the regions that are still free.
+    pub fn note_prefaulted(&mut self, span: Span) {
+        for region in span.steps(REGION_BYTES).map(|start| Span::sized(start, REGION_BYTES)) {
+            if self.free.first_missing(region).is_none() && self.spare.first_missing(region).is_some() {
+                self.spare.insert(region);
+                self.growth += REGION_BYTES;
+            }
+        }
     }
 
     /// Gives back the whole pages in the gaps of old regions, which is all that can be done where objects do not move.

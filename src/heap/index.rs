@@ -116,8 +116,10 @@ impl Heap {
         layout.for_each_field(object, true, 0..one_by_one, |slot| {
             add(slot.address, 1 << bit_in_block(slot.address), slot.kind)
         });
+        if layout.trace.is_some() || layout.has_flag(crate::object::GC_LAYOUT_CONSERVATIVE) {
+            self.layouts.note_unindexed_slots();
+        }
         if layout.trace.is_some() {
-            self.layouts.note_callback_object();
             traced.push(object);
         }
     }

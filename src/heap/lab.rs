@@ -6,7 +6,7 @@
 use super::parcels::Parcel;
 use super::{ARMED, BLOCK_BYTES, Claimant, Destination, Heap, REGION_BYTES};
 use crate::object::{Address, ObjectRef, Span, WORD};
-use crate::os::sync::Held;
+use crate::os::{sync::Held, thread_identity};
 use crate::policy::{Fault, LabSize};
 use crate::report::{AllocKind, GcStat};
 use std::sync::atomic::{Ordering::Release, fence};
@@ -83,6 +83,8 @@ pub struct Lab {
     pub sealed: Sealed,
     /// Set whenever more of the heap was taken.
     pub has_claimed: bool,
+    /// The least size that found no room. No room appears before the next pause ends, so copies need not ask again.
+    refused: usize,
     waste: usize,
     old_bytes: usize,
 }
@@ -100,6 +102,7 @@ impl Lab {
             claimant: Claimant::Program,
             sealed: Sealed::default(),
             has_claimed: false,
+            refused: usize::MAX,
             waste: 0,
             old_bytes: 0,
         }
@@ -107,6 +110,10 @@ impl Lab {
 
     pub fn for_copies(destination: Destination) -> Self {
         Self { copies: true, claimant: Claimant::Collector, ..Self::for_program(destination) }
+    }
+
+    fn kind(&self) -> AllocKind {
+        if self.copies { AllocKind::Gclab } else { AllocKind::Tlab }
     }
 
     pub fn destination(&self) -> Destination {
@@ -144,7 +151,7 @@ impl Lab {
     /// For when `main` has no room.
     #[inline(never)]
     pub fn allocate_slow(&mut self, heap: &Heap, bytes: usize) -> Option<Address> {
-        if self.copies && heap.faults.strikes(Fault::Copy) {
+        if self.copies && (bytes >= self.refused || heap.faults.strikes(Fault::Copy)) {
             return None;
         }
         let is_medium = bytes > MEDIUM_BYTES && !self.main.parcel.is_clear();
@@ -157,7 +164,11 @@ impl Lab {
                 return found;
             }
         }
-        self.move_on(heap, bytes)
+        let found = self.move_on(heap, bytes);
+        if found.is_none() {
+            self.refused = bytes;
+        }
+        found
     }
 
     fn move_on(&mut self, heap: &Heap, bytes: usize) -> Option<Address> {
@@ -172,7 +183,7 @@ impl Lab {
         let want = self.size.double(REGION_BYTES);
         let (kind, size, address) = if heap.options.tlab && bytes <= want {
             let size = self.refill(heap, want, bytes)?;
-            (if self.copies { AllocKind::Gclab } else { AllocKind::Tlab }, size, self.main.bump(bytes))
+            (self.kind(), size, self.main.bump(bytes))
         } else {
             (
                 if self.copies { AllocKind::SharedGc } else { AllocKind::Shared },
@@ -180,6 +191,7 @@ impl Lab {
                 Some(self.allocate_shared(heap, bytes)?),
             )
         };
+        log::trace!("{} {kind:?} refill {size}", thread_identity().1);
         if let Some((trace, started)) = started {
             trace.record(kind, size, started.elapsed());
         }
@@ -270,6 +282,10 @@ impl Lab {
     pub fn retire(&mut self, heap: &Heap) {
         self.seal(heap);
         for (rest, waste) in [self.main.close(), self.overflow.close()] {
+            let unused = waste + rest.map_or(0, |rest| rest.free);
+            if unused > 0 {
+ log::trace!("{} {:?} retire {unused}", thread_identity().1, self.kind());
+}
             self.waste += waste;
             if let Some(rest) = rest {
                 let mut space = heap.space();
@@ -278,6 +294,7 @@ impl Lab {
             }
         }
         self.size.decay();
+        self.refused = usize::MAX;
         self.report(heap);
     }
 

@@ -26,14 +26,14 @@ pub struct Census {
 
 /// Extends each of `seeds`, and with `carried` the object from the block before, up to the next of `bounds`.
 #[inline(always)]
-fn extend(seeds: u64, bounds: u64, carried: u64) -> u64 {
+pub fn extend(seeds: u64, bounds: u64, carried: u64) -> u64 {
     let inside = !bounds;
     (inside.wrapping_add(seeds << 1 | carried) ^ inside) & inside | seeds
 }
 
 /// The lowest bit of each byte that is not zero.
 #[inline(always)]
-fn nonzero_bytes(word: u64) -> u64 {
+pub fn nonzero_bytes(word: u64) -> u64 {
     const LOW: u64 = CARD_FIRSTS * 0x7f;
     (((word & LOW) + LOW) | word) >> 7 & CARD_FIRSTS
 }

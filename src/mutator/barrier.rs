@@ -3,7 +3,7 @@
 use super::{Mutator, Participant};
 use crate::heap::{ARMED, Attribute, CARD_BYTES, DIRTY, Heap, Stage};
 use crate::object::{Address, Header, ObjectRef, Slot, SlotKind, Span, Visitor, WORD, moved_word};
-use crate::os::sync::{Held, Patience};
+use crate::os::sync::{Held, Patience, impl_for_atomic};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -40,7 +40,7 @@ pub trait CardCell {
     fn try_dirty(&self) -> bool;
 }
 
-impl CardCell for std::sync::atomic::AtomicU8 {
+impl_for_atomic!(CardCell for AtomicU8 {
     #[inline(always)]
     fn is_armed(&self) -> bool {
         self.load(Acquire) == ARMED
@@ -50,7 +50,7 @@ impl CardCell for std::sync::atomic::AtomicU8 {
     fn try_dirty(&self) -> bool {
         self.compare_exchange(ARMED, DIRTY, AcqRel, Acquire).is_ok()
     }
-}
+});
 
 /// Dirties a card after its snapshot, and returns whether this thread must log it.
 ///

@@ -69,7 +69,8 @@ pub struct Local {
     pub allocations_under_stress: usize,
 }
 
-struct OnExit<F: Fn()>(F);
+/// Also runs when the host's exception passes.
+pub struct OnExit<F: Fn()>(pub F);
 
 impl<F: Fn()> Drop for OnExit<F> {
     #[inline(always)]

@@ -7,6 +7,7 @@
 //! A forwarded header holds the copy's address instead. A zero word is padding, since no layout has index 0.
 
 use super::{Address, WORD};
+use crate::os::sync::impl_for_atomic;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -166,12 +167,12 @@ pub trait HeaderCell {
     fn exchange(&self, expected: usize, new: usize) -> Result<usize, usize>;
 }
 
-impl HeaderCell for std::sync::atomic::AtomicUsize {
+impl_for_atomic!(HeaderCell for AtomicUsize {
     #[inline(always)]
     fn exchange(&self, expected: usize, new: usize) -> Result<usize, usize> {
         self.compare_exchange(expected, new, AcqRel, Acquire)
     }
-}
+});
 
 /// The forwarding race: each thread proposes its copy, or that the object stays, and the first one decides for all.
 /// Returns the header that stands, and whether it is the caller's. The winner releases its copy to those who lose.

@@ -17,7 +17,7 @@ pub struct Layouts {
     has_interior: AtomicBool,
     has_values: AtomicBool,
     has_pinning: AtomicBool,
-    has_callback_objects: AtomicBool,
+    has_unindexed_slots: AtomicBool,
 }
 
 /// The shapes, as a value that a loop can keep in a register.
@@ -41,7 +41,7 @@ impl Layouts {
             has_interior: AtomicBool::new(false),
             has_values: AtomicBool::new(false),
             has_pinning: AtomicBool::new(false),
-            has_callback_objects: AtomicBool::new(false),
+            has_unindexed_slots: AtomicBool::new(false),
         })
     }
 
@@ -91,14 +91,14 @@ impl Layouts {
         self.has_pinning.load(Relaxed)
     }
 
-    /// Whether any object with a trace callback has ever become old.
-    pub fn has_callback_objects(&self) -> bool {
-        self.has_callback_objects.load(Relaxed)
+    /// Whether any object with a trace callback or conservative words has ever become old.
+    pub fn has_unindexed_slots(&self) -> bool {
+        self.has_unindexed_slots.load(Relaxed)
     }
 
-    pub fn note_callback_object(&self) {
-        if !self.has_callback_objects() {
-            self.has_callback_objects.store(true, Relaxed);
+    pub fn note_unindexed_slots(&self) {
+        if !self.has_unindexed_slots() {
+            self.has_unindexed_slots.store(true, Relaxed);
         }
     }
 

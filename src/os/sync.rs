@@ -7,6 +7,16 @@ pub use loom::sync::{Condvar, Mutex, MutexGuard, atomic};
 #[cfg(not(loom))]
 pub use std::sync::{Condvar, Mutex, MutexGuard, atomic};
 
+/// Implements a trait for one of `std`'s atomics and for loom's twin of it, so that models check the real orderings.
+macro_rules! impl_for_atomic {
+    ($name:ident for $atomic:ident $body:tt) => {
+        impl $name for std::sync::atomic::$atomic $body
+        #[cfg(loom)]
+        impl $name for loom::sync::atomic::$atomic $body
+    };
+}
+pub(crate) use impl_for_atomic;
+
 /// A panic aborts the process, so no lock is ever left poisoned.
 pub trait Held<G> {
     fn held(self) -> G;

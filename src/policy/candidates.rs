@@ -34,7 +34,7 @@ pub fn choose_candidates(heuristics: Heuristics, regions: &[Occupancy], need: &N
     let lost: usize = regions.iter().map(unusable).sum();
     // Each evacuation costs a scan of the whole old generation, so one that is needed goes well past the need.
     let (mut regions_wanted, mut lost_wanted) =
-        (need.regions_short * 2, if lost > need.free / 3 { lost * 3 / 4 } else { 0 });
+        (need.regions_short * 2, if lost > need.free / 2 { lost * 3 / 4 } else { 0 });
     let chosen: Vec<_> = (0..regions.len())
         .filter(|&index| {
             let region = &regions[index];

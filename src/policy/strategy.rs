@@ -1,8 +1,9 @@
 //! Chooses how objects become old, by what each way has been measured to cost per byte allocated.
 //!
-//! Only copying shows how much survives. So the other ways run on credit, which doubles each time that a copying
-//! interval confirms them, and is lost when one does not.
+//! Only copying shows how much survives. So the other ways run on credit, which is renewed each time that a
+//! copying interval, a probe, confirms them.
 
+use super::MB;
 use super::estimate::Estimate;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -17,9 +18,14 @@ const LOGGING_NS: f64 = 15.0;
 /// Old memory is not in cache when it is allocated, as a small eden is.
 const COLD_NS_PER_BYTE: f64 = 0.03;
 
+pub const PROBE_EDEN: usize = MB;
+const LEAST_CREDIT: usize = 64 * MB;
+const FULL_PROBE_SPACING: usize = 40;
+
 /// One interval that ended in a copying pause.
 pub struct CopySample {
     pub allocated: usize,
+    pub wanted_eden: usize,
     pub promoted: usize,
     pub cards: usize,
     pub pause_ns: f64,
@@ -32,11 +38,18 @@ pub struct Strategy {
     confirmations: u32,
     /// Bytes to allocate before copying gets another try.
     credit: usize,
+    since_full_probe: usize,
 }
 
 impl Default for Strategy {
     fn default() -> Self {
-        Self { index_per_byte: Estimate::guess(0.06), old_per_byte: Estimate::guess(0.05), confirmations: 0, credit: 0 }
+        Self {
+            index_per_byte: Estimate::guess(0.06),
+            old_per_byte: Estimate::guess(0.05),
+            confirmations: 0,
+            credit: 0,
+            since_full_probe: 0,
+        }
     }
 }
 
@@ -48,11 +61,21 @@ impl Strategy {
         let tenuring = allocated * (self.index_per_byte.mean + COLD_NS_PER_BYTE + self.old_per_byte.mean);
         // A pause that is dear for another reason, such as many roots, would be no cheaper for not copying.
         let is_from_survival = sample.promoted + sample.cards * 64 > sample.allocated / 16;
+        if !self.probes_cheaply(sample.wanted_eden) {
+            self.since_full_probe = 0;
+        }
         self.confirmations = if copying > tenuring && is_from_survival { self.confirmations + 1 } else { 0 };
         self.credit = match self.confirmations {
             0 | 1 => 0,
-            streak => (sample.allocated << (2 * (streak - 2)).min(12)).min(capacity * 4),
+            2 => sample.allocated,
+            _ => (capacity / 4).max(LEAST_CREDIT),
         };
+    }
+
+    /// Whether the next copying interval should have a small eden. That shows at little cost when objects have begun to
+    /// die young. Only a full one shows when they would die within it, so that is tried when it costs little in all.
+    pub fn probes_cheaply(&self, wanted_eden: usize) -> bool {
+        self.confirmations >= 2 && self.since_full_probe < wanted_eden * FULL_PROBE_SPACING
     }
 
     pub fn observe_promotion(&mut self, bytes: usize, ns: f64) {
@@ -66,6 +89,7 @@ impl Strategy {
 
     pub fn spend(&mut self, bytes: usize) {
         self.credit = self.credit.saturating_sub(bytes);
+        self.since_full_probe = self.since_full_probe.saturating_add(bytes);
     }
 
     pub fn credit(&self) -> usize {
@@ -93,7 +117,13 @@ mod tests {
     fn follows_a_change_of_phase_both_ways() {
         let mut strategy = Strategy::default();
         let mut after = |promoted: usize| {
-            let sample = CopySample { allocated: 1 << 24, promoted, cards: 0, pause_ns: 2e4 + promoted as f64 * 0.3 };
+            let sample = CopySample {
+                allocated: 1 << 24,
+                wanted_eden: 1 << 24,
+                promoted,
+                cards: 0,
+                pause_ns: 2e4 + promoted as f64 * 0.3,
+            };
             strategy.observe_copying(&sample, 1 << 30);
             let way = strategy.way();
             strategy.spend(usize::MAX);

@@ -7,16 +7,17 @@
 use super::ephemerons::Waiting;
 use super::slices::Slice;
 use super::{Clearer, Ledger, Mortality, Pause, Scope};
-use crate::heap::{Attribute, Heap, Tables, UNARMED, YoungMap};
+use crate::heap::{Attribute, BLOCK_BYTES, Heap, Tables, UNARMED, YoungMap, bit_in_block, extend, nonzero_bytes};
 use crate::mutator::{INTERIOR_ENTRY, Logs, Snapshot, snapshot_entry, with_claim};
-use crate::object::{Address, Fates, Header, ObjectRef, Shapes, Slot, SlotKind, WORD, WeakKind};
+use crate::object::{Address, Fates, Header, ObjectRef, SetBits, Shapes, Slot, SlotKind, SlotMasks, WORD, WeakKind};
 use crate::os::{self, sync::Held};
 use crate::report::GcStat;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 const SLICE_ENTRY: usize = 2;
-/// Entries in one step: some tens of microseconds.
+/// The work in one step: some tens of microseconds.
 const STEP: usize = 4096;
 /// Entries whose loads are in flight.
 const LOOKAHEAD: usize = 16;
@@ -141,6 +142,7 @@ impl Marker {
         if step.stack.len() >= 2 && pool.batches.is_empty() {
             pool.batches.push(step.stack.drain(..step.stack.len() / 2).collect());
         }
+        step.reads_headers |= has_ephemerons;
         drop(pool);
 
         heap.report.stats.add(GcStat::WeakVisits, unresolved.len());
@@ -200,13 +202,15 @@ struct Step<'a> {
     tables: Tables,
     shapes: Shapes,
     in_pause: bool,
+    /// Whether the index cannot tell all that there is to do for an object.
+    reads_headers: bool,
     stack: Vec<Address>,
     ephemerons: Vec<(Address, Address)>,
     waiting: Waiting<Address>,
     weak_hosts: Vec<ObjectRef>,
     weak_builtin: Vec<ObjectRef>,
-    /// Slots read beyond those of small objects, which count toward the step's length.
-    extra_work: usize,
+    /// In entries and objects, and a share for the slots of arrays.
+    work: usize,
 }
 
 impl<'a> Step<'a> {
@@ -216,12 +220,13 @@ impl<'a> Step<'a> {
             tables: heap.tables,
             shapes: heap.layouts.shapes(),
             in_pause,
+            reads_headers: heap.layouts.has_unindexed_slots() || heap.layouts.has_interior(),
             stack: Vec::new(),
             ephemerons: Vec::new(),
             waiting: Waiting::default(),
             weak_hosts: Vec::new(),
             weak_builtin: Vec::new(),
-            extra_work: 0,
+            work: 0,
         }
     }
 
@@ -244,63 +249,99 @@ impl<'a> Step<'a> {
         }
     }
 
-    /// Returns the number of entries processed. They wait in a short queue while their objects and mark bits load.
+    /// Returns the work done. Entries wait in a short queue while their objects and mark bits load.
     #[inline(always)]
     fn run<const RICH: bool, const SHARED: bool>(&mut self) -> usize {
         let mut queue = [Address::NULL; LOOKAHEAD];
         let (mut taken, mut done) = (0, 0);
         loop {
-            while taken - done < LOOKAHEAD && taken + self.extra_work < STEP {
+            while taken - done < LOOKAHEAD && self.work < STEP {
                 let Some(entry) = self.stack.pop() else { break };
-                entry.prefetch();
-                Address::of(self.tables.mark_bit(entry).0).prefetch();
+                // Where entries have been leading to several objects each, the whole block will be read.
+                if self.work > 3 * done {
+                    (0..BLOCK_BYTES / 64).for_each(|line| (entry.align_down(BLOCK_BYTES) + line * 64).prefetch());
+                } else {
+                    entry.prefetch();
+                }
+                Address::of(self.tables.index(entry)).prefetch();
+                Address::of(self.tables.mark_word(entry)).prefetch();
                 queue[taken % LOOKAHEAD] = entry;
                 taken += 1;
             }
             if done == taken {
-                return done + self.extra_work;
+                return self.work;
             }
             let entry = queue[done % LOOKAHEAD];
             done += 1;
-            if entry.raw() % WORD == 0 {
-                self.mark::<RICH, SHARED>(ObjectRef::at(entry))
-            } else {
-                self.run_other(entry)
+            if entry == entry.align_down(WORD) { self.mark_from::<RICH, SHARED>(entry) } else { self.run_other(entry) }
+        }
+    }
+
+    /// Marks an object, and all that it reaches within its block. Neighbours mostly refer to each other, so they are marked
+    /// in waves, as words of bits, and the index gives a whole wave's slots without a header being read.
+    #[inline(always)]
+    fn mark_from<const RICH: bool, const SHARED: bool>(&mut self, first: Address) {
+        let block = first.align_down(BLOCK_BYTES);
+        // Relaxed: a mark publishes nothing, and the objects were complete before marking began.
+        let marked_before = self.tables.mark_word(block).load(Relaxed);
+        let mut wave = 1 << bit_in_block(first) & !marked_before;
+        self.work += 1;
+        if wave == 0 {
+            return;
+        }
+        let index = self.tables.index(block);
+        let (refs, starts) = (index.refs.load(Acquire), index.starts.load(Relaxed));
+        let values = if RICH && self.heap.layouts.has_values() { self.tables.values(block).load(Relaxed) } else { 0 };
+        // The last object may go on past the block.
+        let needs_header = if self.reads_headers { !0 } else { 1 << (starts | 1).ilog2() };
+        let mut marked = marked_before;
+        while wave != 0 {
+            marked |= wave;
+            let mut reached = 0;
+            let indexed = SlotMasks { refs: extend(wave & !needs_header, starts, 0) & refs & !starts, values };
+            self.follow::<RICH>(indexed, ObjectRef::at(block), block, &mut reached);
+            for object in SetBits(wave & needs_header).map(|bit| ObjectRef::at(block + bit * WORD)) {
+                if RICH && !self.waiting.is_empty() {
+                    self.stack.extend(self.waiting.release(object));
+                }
+                let header = object.header();
+                match self.shapes.of(header).masks(header) {
+                    Some(masks) => self.follow::<RICH>(masks, object, block, &mut reached),
+                    None => self.scan_general(object, header, SHARED),
+                }
+            }
+            wave = reached & !marked;
+        }
+        self.work += (marked ^ marked_before).count_ones() as usize;
+        if SHARED {
+            // Two markers may both scan a small object, which is cheaper than agreeing on who does.
+            self.tables.mark_word(block).fetch_or(marked, Relaxed);
+        } else {
+            // Only the bytes that changed, since another card may be a gap that its owner is blackening.
+            for bit in SetBits(nonzero_bytes(marked ^ marked_before)) {
+                self.tables.mark_bit(block + bit * WORD).0.store((marked >> bit) as u8, Relaxed);
+            }
+        }
+    }
+
+    /// Adds the slots' targets to `reached` if they are in `block`, and to the stack if they are not.
+    #[inline(always)]
+    fn follow<const RICH: bool>(&mut self, masks: SlotMasks, from: ObjectRef, block: Address, reached: &mut u64) {
+        let (base, span) = (self.tables.base, self.tables.span);
+        for slot in masks.slots(from) {
+            let word = slot.address.load();
+            let target = if RICH { self.heap.encoding.address_in(word, slot.kind) } else { Address::new(word) };
+            let is_near = target - block < BLOCK_BYTES;
+            *reached |= u64::from(is_near) << bit_in_block(target);
+            if std::hint::select_unpredictable(is_near, Address::NULL, target) - base < span {
+                self.push_if_old(target);
             }
         }
     }
 
     #[inline(always)]
-    fn mark<const RICH: bool, const SHARED: bool>(&mut self, object: ObjectRef) {
-        let (byte, bit) = self.tables.mark_bit(object.address());
-        let marks = byte.load(Relaxed);
-        // Relaxed: a mark publishes nothing, and the object was complete before marking began.
-        if marks & bit != 0 || (SHARED && byte.fetch_or(bit, Relaxed) & bit != 0) {
-            return;
-        }
-        if !SHARED {
-            byte.store(marks | bit, Relaxed);
-        }
-        if RICH && !self.waiting.is_empty() {
-            self.stack.extend(self.waiting.release(object));
-        }
-        let header = object.header();
-        match self.shapes.of(header).masks(header) {
-            Some(masks) => masks.slots_reversed(object).for_each(|slot| self.push::<RICH>(slot)),
-            None => self.scan_general(object, header),
-        }
-    }
-
-    #[inline(always)]
-    fn push<const RICH: bool>(&mut self, slot: Slot) {
-        if RICH {
-            self.stack.extend(snapshot_entry(self.heap, slot));
-            return;
-        }
-        let target = Address::new(slot.address.load());
-        if self.tables.contains(target)
-            && (self.tables.attribute(target) == Attribute::OLD || self.is_old_large(target))
-        {
+    fn push_if_old(&mut self, target: Address) {
+        if self.tables.attribute(target) == Attribute::OLD || self.is_old_large(target) {
             self.stack.push(target);
         }
     }
@@ -327,18 +368,21 @@ impl<'a> Step<'a> {
         let (pushed_before, mut slots) = (self.stack.len(), 0);
         slice.for_each_slot(layout, header.length(), |slot| {
             slots += 1;
-            if slot.kind == SlotKind::Plain && self.heap.encoding.offset == 0 {
-                self.push::<false>(slot)
-            } else {
-                self.push::<true>(slot)
+            match slot.kind {
+                SlotKind::Interior => self.stack.extend(snapshot_entry(self.heap, slot)),
+                _ => self.heap.address_in(slot).into_iter().for_each(|target| self.push_if_old(target)),
             }
         });
         self.stack[pushed_before..].reverse();
-        self.extra_work += slots / 8;
+        self.work += 1 + slots / 8;
     }
 
     #[inline(never)]
-    fn scan_general(&mut self, object: ObjectRef, header: Header) {
+    fn scan_general(&mut self, object: ObjectRef, header: Header, is_shared: bool) {
+        let (byte, bit) = self.tables.mark_bit(object.address());
+        if is_shared && byte.fetch_or(bit, Relaxed) & bit != 0 {
+            return;
+        }
         let (layout, shape) = (self.heap.layouts.of(header), self.shapes.of(header));
         if shape.has_fields {
             self.scan_slice(Slice::whole(object));

@@ -15,7 +15,7 @@ mod slices;
 mod stayers;
 mod verify;
 mod workers;
-mod worklist;
+pub(crate) mod worklist;
 
 pub use {compact::*, concurrent_copy::*, evacuation::*, graph::*, marking::*, mortality::*, remembered::*, roots::*};
 pub use {stayers::*, verify::*, workers::*};

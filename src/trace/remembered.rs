@@ -179,7 +179,7 @@ pub fn rebuild_remembered_sets(heap: &Heap, region: Region, candidates: &Mutex<C
             }
         });
     }
-    if heap.layouts.has_callback_objects() {
+    if heap.layouts.has_unindexed_slots() {
         for object in
             heap.indexed_objects(region.span()).filter(|object| heap.layouts.shapes().of(object.header()).has_callback)
         {
