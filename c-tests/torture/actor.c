@@ -34,6 +34,15 @@ static void visit_bank(void *data, gc_visitor *visitor) {
     gc_visit(visitor, actor->visited, BANK_SIZE, actor->visited_kind);
 }
 
+static void add_bookmarks(Actor *actor) {
+    actor->bookmarked = add_bank(actor, NULL, GC_SLOT_REF);
+    Root *holders = last_bank(actor);
+    add_bank(actor, NULL, GC_SLOT_REF);
+    for (size_t index = 0; index < BANK_SIZE; index++)
+        actor->bookmarks[index] = (Bookmark){&holders[index], &last_bank(actor)[index], 0};
+    CHECK(gc_roots_add(world.heap, actor->bookmarked, 2 * BANK_SIZE) == 0);
+}
+
 /* The handles come first, where `actor_close` finds them. */
 Actor *actor_open(Seat *seat, gc_thread *thread, uint64_t *locals) {
     Actor *actor = calloc(1, sizeof *actor);
@@ -59,6 +68,8 @@ Actor *actor_open(Seat *seat, gc_thread *thread, uint64_t *locals) {
         add_bank(actor, NULL, GC_SLOT_REF);
         for (size_t index = 0; index < BANK_SIZE; index++) last_bank(actor)[index].pins = true;
     }
+    actor->pickable_count = actor->root_count;
+    add_bookmarks(actor);
     replace_actor(NULL, actor);
     return actor;
 }
@@ -74,6 +85,7 @@ void actor_close(Actor *actor) {
         CHECK(gc_handle_destroy(actor->thread, actor->roots[index].word) == 0);
     gc_frame_pop(actor->thread, &actor->frames[0]);
     CHECK(gc_roots_remove(world.heap, actor->range) == 0);
+    CHECK(gc_roots_remove(world.heap, actor->bookmarked) == 0);
     CHECK(gc_roots_remove(world.heap, actor) == 0);
     free(actor);
 }
@@ -86,7 +98,7 @@ void actors_for_each_root(void (*visit)(Root *root)) {
 }
 
 Place pick_root(Actor *actor) {
-    return in_root(&actor->roots[below(dice(actor), actor->root_count)]);
+    return in_root(&actor->roots[below(dice(actor), actor->pickable_count)]);
 }
 
 static Place pick_slot(Actor *actor, Ref holder) {

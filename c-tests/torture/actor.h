@@ -32,15 +32,23 @@ typedef struct {
     Root shelf;
 } Seat;
 
+/* A slot to come back to, and what it held. */
+typedef struct {
+    Root *holder, *target;
+    size_t index;
+} Bookmark;
+
 /* A stack with its roots: a thread or a fiber. */
 struct Actor {
     Seat *seat;
     gc_thread *thread;
     Root roots[MAX_ROOTS];
-    size_t root_count;
+    /* The bookmarks' roots come last, and are not among those that random operations pick. */
+    size_t root_count, pickable_count;
+    Bookmark bookmarks[BANK_SIZE];
     uint64_t words[MAX_ROOTS];
     gc_frame frames[SLOT_KINDS];
-    uint64_t *range, *visited;
+    uint64_t *range, *visited, *bookmarked;
     uint32_t visited_kind;
     /* How many operations are running nested steps, and how many of them hold the GCLocker. */
     unsigned depth, lockers;
@@ -87,8 +95,12 @@ void op_erase(Actor *actor);
 void op_swap(Actor *actor);
 void op_repaint(Actor *actor);
 void op_hash(Actor *actor);
+void op_clone(Actor *actor);
 void op_copy(Actor *actor);
 void op_compare_and_swap(Actor *actor);
+
+/* tables.c */
+void op_tabulate(Actor *actor);
 void op_move_table(Actor *actor);
 
 /* death.c */

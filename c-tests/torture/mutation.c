@@ -123,6 +123,20 @@ static void copy_slots(Actor *actor, Slot to, Slot from, size_t count) {
     memmove(to.edge, from.edge, count * sizeof(Edge));
 }
 
+/* As a host does to slice or grow an array. */
+void op_clone(Actor *actor) {
+    Ref clone = allocate(actor, refs_shape, 1 + below(dice(actor), 8));
+    if (!clone.node) return;
+    Place from = pick_element(actor);
+    if (slot_resolve(from).kind != GC_SLOT_REF) from = pick_shelf_slot(actor);
+    clone.node->revivable = false;
+    lock(&from.holder.node->lock);
+    copy_slots(actor, slot_resolve(slot_of(clone, 0)), slot_resolve(from),
+               smaller(clone.node->length, from.holder.node->edge_count - from.index));
+    unlock(&from.holder.node->lock);
+    keep(actor, clone);
+}
+
 void op_copy(Actor *actor) {
     Place to = pick_element(actor), from = pick_element(actor);
     Node *target = to.holder.node, *source = from.holder.node;
@@ -164,27 +178,21 @@ static void swap_atomically(Actor *actor, Place place, Slot slot, Ref known, Ref
     if (swapped) *slot.edge = edge;
 }
 
-/* Passes a safepoint, at which an evacuation may start. That updates the two roots, but no slot. */
-static void hold_across_safepoint(Actor *actor, Ref *first, Ref *second) {
-    uint64_t offset = world.values.offset;
-    uint64_t held[] = {(uint64_t)first->object + offset, (uint64_t)second->object + offset};
-    gc_frame frame;
-    gc_frame_push(actor->thread, &frame, held, COUNT_OF(held), GC_SLOT_REF);
-    if (chance(dice(actor), 3)) op_cycle_step(actor);
-    else gc_safepoint(actor->thread);
-    gc_frame_pop(actor->thread, &frame);
-    first->object = (char *)(held[0] - offset);
-    second->object = (char *)(held[1] - offset);
-}
-
+/* Swaps at a place that was chosen a while ago. An evacuation that has started since has updated
+ * the bookmark's roots, but not the slot. */
 void op_compare_and_swap(Actor *actor) {
-    Place place = pick_place(actor);
-    if (place.root || place.holder.node->shape->form != FORM_DESCRIBED) return;
-    Ref known = get(actor, place);
-    if (known.node) hold_across_safepoint(actor, &place.holder, &known);
-    Ref value = pick_object(actor);
-    if (!may_hold(place.holder.node, value.node)) return;
-    lock(&place.holder.node->lock);
-    swap_atomically(actor, place, slot_resolve(place), known, value);
-    unlock(&place.holder.node->lock);
+    Bookmark *bookmark = &actor->bookmarks[below(dice(actor), BANK_SIZE)];
+    Place place = slot_of(get(actor, in_root(bookmark->holder)), bookmark->index);
+    Ref known = get(actor, in_root(bookmark->target)), value = pick_object(actor);
+    if (place.holder.node && may_hold(place.holder.node, value.node)) {
+        lock(&place.holder.node->lock);
+        swap_atomically(actor, place, slot_resolve(place), known, value);
+        unlock(&place.holder.node->lock);
+    }
+    place = pick_place(actor);
+    if (place.root || place.holder.node->shape->form != FORM_DESCRIBED)
+        place = pick_shelf_slot(actor);
+    bookmark->index = place.index;
+    put(actor, in_root(bookmark->holder), place.holder);
+    put(actor, in_root(bookmark->target), get(actor, place));
 }

@@ -200,6 +200,7 @@ size_t shape_pick_length(const Shape *shape, Random *random, size_t max_size,
     size_t element = shape->element.size, fixed = shape->fixed.size;
     if (element == 0) return 0;
     size_t size = fixed + below(random, 6 * (element < WORD ? WORD : element));
+    if (shape->hold == HOLD_EPHEMERON) size += 4 * element;
     if (below(random, 1000) < large_permille) size = pick_large_size(random, shape);
     else if (chance(random, 4)) size = near(random, (size_t)CARD << below(random, 7));
     size = smaller(size, shape->form == FORM_DESCRIBED ? max_size : smaller(max_size, 20 * KB));

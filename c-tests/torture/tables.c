@@ -100,12 +100,31 @@ void table_end_change(Actor *actor, Ref ref, bool fresh) {
     if (!fresh && barrier_follows(ref)) gc_write_call(actor->thread, ref.object);
 }
 
-/* As a host's table does when it grows. The old one is poisoned, for a collector that still reads
- * it. */
+static Ref pick_traced(Actor *actor) {
+    for (int tries = 0; tries < 8; tries++) {
+        Ref ref = pick_object(actor);
+        Form form = ref.node ? ref.node->shape->form : FORM_DESCRIBED;
+        if ((form == FORM_TRACED || form == FORM_TABLE) && ref.node->length > 0) return ref;
+    }
+    return NOTHING;
+}
+
+/* Adds an entry whose value nothing else holds, so that only the callback's visit can keep it. */
+void op_tabulate(Actor *actor) {
+    Ref value = allocate(actor, pair_shape, 0), table = pick_traced(actor);
+    if (!table.node) return;
+    size_t first = table.node->shape->fixed.count, entry = below(dice(actor), table.node->length);
+    if (table.node->shape->hold == HOLD_EPHEMERON) {
+        entry |= 1;
+        put(actor, slot_of(table, first + entry - 1), pick_object(actor));
+    }
+    put(actor, slot_of(table, first + entry), value);
+}
+
+/* As a host's table does when it grows. The old one is wiped, for a collector that still reads it.
+ */
 void op_move_table(Actor *actor) {
-    Ref ref = pick_object(actor);
-    for (int tries = 0; tries < 4 && ref.node && ref.node->shape->form != FORM_TABLE; tries++)
-        ref = pick_object(actor);
+    Ref ref = pick_traced(actor);
     if (!ref.node || ref.node->shape->form != FORM_TABLE) return;
     lock(&ref.node->lock);
     table_begin_change(actor, ref, false);
