@@ -11,6 +11,7 @@ use crate::report::{Error, GcStat, Result};
 use std::time::Instant;
 
 impl Collector {
+    /// For an anchored thread.
     #[inline]
     pub fn allocate(&self, thread: &Mutator, handle: u64, length: usize) -> Result<ObjectRef> {
         let (heap, header) = (&self.heap, Header::new(handle, length));
@@ -33,17 +34,15 @@ impl Collector {
             return Err(self.out_of_memory(layout, request, "it is larger than max-heap"));
         }
         if self.is_owed_anything(thread) {
-            thread.anchored(|| self.pay_dues(thread));
+            self.pay_dues(thread);
         }
         let room = match thread.find_room(heap, request, Claimant::Program) {
             Some(room) => room,
-            None => thread
-                .anchored(|| self.make_room(thread, request))
-                .map_err(|reason| self.out_of_memory(layout, request, reason))?,
+            None => self.make_room(thread, request).map_err(|reason| self.out_of_memory(layout, request, reason))?,
         };
         let object = match room {
             Room::Small(start) => ObjectRef::initialize(start, header),
-            Room::Large(room) => thread.anchored(|| self.set_up_large(thread, &room, request, header)),
+            Room::Large(room) => self.set_up_large(thread, &room, request, header),
         };
         if request.is_immovable && !request.is_large() {
             thread.local().immovables.seal(heap);

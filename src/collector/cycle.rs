@@ -389,7 +389,9 @@ impl Paused<'_> {
         let (heap, planner) = (&self.collector.heap, &mut self.books.planner);
         heap.set_stage(Stage::Idle);
         let mut space = heap.space();
-        space.settle_overdraft(heap);
+        if space.region_bytes_in_use() > heap.max_bytes {
+            space.overdraw(heap);
+        }
         planner.resize(heap, &mut space);
         planner.pacer.note_room(planner.rule.headroom(&space));
         drop(space);

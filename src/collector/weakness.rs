@@ -14,7 +14,8 @@ impl Collector {
         let kind = if value.is_some() { WeakKind::Ephemeron } else { WeakKind::Reference };
         let layout = self.heap.layouts.get(kind as usize).expect("every heap has these layouts").handle;
         thread.local().held_values = [key, value.unwrap_or(0)];
-        let weak = thread.inline.bump(layout, 0).map_or_else(|| self.allocate(thread, layout, 0), Ok);
+        let weak =
+            thread.inline.bump(layout, 0).map_or_else(|| thread.anchored(|| self.allocate(thread, layout, 0)), Ok);
         let [key, moved_value] = std::mem::take(&mut thread.local().held_values);
         weak.inspect(|&weak| {
             weak_key(weak).store(key);

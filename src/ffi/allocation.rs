@@ -2,7 +2,7 @@
 
 use super::arguments::{checked, object, required, running, sized, text, trusted};
 use crate::collector::Collector;
-use crate::mutator::InlineState;
+use crate::mutator::{InlineState, Mutator};
 use crate::object::{HostVisitor, LayoutSpec};
 use crate::report::{Error, Result};
 use std::ffi::{c_char, c_void};
@@ -110,10 +110,17 @@ pub unsafe extern "C" fn gc_alloc_tlab(thread: *mut InlineState, layout: gc_layo
     allocate_slow(thread, layout, length)
 }
 
+/// Anchors at once, in a frame with no other locals. Stale words in a larger one would keep garbage alive.
+#[inline(never)]
 pub(super) extern "C" fn allocate_slow(thread: *mut InlineState, layout: u64, length: usize) -> *mut c_void {
-    checked("gc_alloc", null_mut(), || {
-        let (collector, thread) = running(thread)?;
-        Ok(collector.allocate(thread, layout, length)?.as_ptr())
+    #[inline(never)]
+    fn caller<'a>(thread: *mut InlineState) -> Option<&'a Mutator> {
+        checked("gc_alloc", None, || running(thread).map(|(_, thread)| Some(thread)))
+    }
+    caller(thread).map_or(null_mut(), |thread| {
+        thread.anchored(move || {
+            checked("gc_alloc", null_mut(), || Ok(Collector::of(thread).allocate(thread, layout, length)?.as_ptr()))
+        })
     })
 }
 

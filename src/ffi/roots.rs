@@ -87,7 +87,7 @@ pub unsafe extern "C" fn gc_handle_alloc(thread: *mut InlineState, to: gc_handle
     status("gc_handle_alloc", || {
         in_either_state(thread, |collector, thread| {
             let to = slot(to)?;
-            let object = collector.allocate(thread, layout, length)?;
+            let object = thread.anchored(|| collector.allocate(thread, layout, length))?;
             to.store(collector.heap.encoding.value_of(object));
             Ok(())
         })

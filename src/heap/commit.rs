@@ -8,6 +8,8 @@ use crate::os::HUGE_PAGE;
 const GROWING_FROM: usize = 4 << 20;
 /// The regions that one huge page of a table describes.
 const TABLE_PAGE_REACH: usize = 64 * HUGE_PAGE;
+/// Such a gap is sure to hold a whole page.
+const LEAST_RELEASED_GAP: usize = 8 << 10;
 const MOST_AHEAD: usize = 48 << 20;
 
 impl Space {
@@ -22,7 +24,10 @@ impl Space {
     pub fn next_to_prefault(&self) -> Option<Span> {
         let wanted = self.prefault_wanted() / REGION_BYTES * REGION_BYTES;
         let missing_from = |from: Address| {
-            self.free.iter().filter(|free| free.end > from).find_map(|free| self.spare.first_missing(Span::new(free.start.max(from), free.end)))
+            self.free
+                .iter()
+                .filter(|free| free.end > from)
+                .find_map(|free| self.spare.first_missing(Span::new(free.start.max(from), free.end)))
         };
         let lowest = missing_from(Address::NULL).filter(|_| wanted > 0)?;
         let is_behind = self.spare.bytes() < HUGE_PAGE && wanted > 4 * HUGE_PAGE;
@@ -41,26 +46,23 @@ impl Space {
     }
 
     /// Gives back the whole pages in the gaps of old regions, which is all that can be done where objects do not move.
-    pub fn release_gaps(&mut self, heap: &Heap) {
-        let parcels =
-            [Destination::Old, Destination::Fixed].into_iter().flat_map(|old| self.parcels[old as usize].iter());
-        for gap in parcels.flat_map(|parcel| heap.gaps(parcel.span, 8 << 10)).filter(|_| !heap.options.verify) {
-            // SAFETY: no buffer owns a parcel that is on offer.
-            unsafe { heap.memory.release(gap.start.raw(), gap.bytes()) };
-        }
+    /// Returns their bytes.
+    pub fn release_gaps(&mut self, heap: &Heap) -> usize {
+        let parcels = [Destination::Old, Destination::Fixed].into_iter().flat_map(|old| self.parcels[old as usize].iter());
+        let release = |gap: Span| {
+            if !heap.options.verify {
+                // SAFETY: no buffer owns a parcel that is on offer.
+                unsafe { heap.memory.release(gap.start.raw(), gap.bytes()) };
+            }
+            gap.bytes() - LEAST_RELEASED_GAP / 2
+        };
+        parcels.flat_map(|parcel| heap.gaps(parcel.span, LEAST_RELEASED_GAP)).map(release).sum()
     }
 
-    /// For when objects that cannot move keep too many regions from being freed. Their gaps go back to the OS, and
-    /// regions from the rest of the reservation take their place, until `settle_overdraft` finds that needless.
+    /// For when objects that cannot move keep too many regions from being freed. The pages of their gaps go back to the
+    /// OS, and as many regions again may be taken from the rest of the reservation.
     pub fn overdraw(&mut self, heap: &Heap) {
-        if self.used_bytes() < heap.max_bytes / 4 * 3 {
-            self.release_gaps(heap);
-            self.is_overdrawn = true;
-        }
-    }
-
-    pub fn settle_overdraft(&mut self, heap: &Heap) {
-        self.is_overdrawn &= self.region_bytes_in_use() > heap.max_bytes / 4 * 3;
+        self.overdraft = self.release_gaps(heap);
     }
 
     /// Hands at most `at_most` bytes of free regions back to the OS, with their side tables, while more than `target`

@@ -284,8 +284,8 @@ impl Lab {
         for (rest, waste) in [self.main.close(), self.overflow.close()] {
             let unused = waste + rest.map_or(0, |rest| rest.free);
             if unused > 0 {
- log::trace!("{} {:?} retire {unused}", thread_identity().1, self.kind());
-}
+                log::trace!("{} {:?} retire {unused}", thread_identity().1, self.kind());
+            }
             self.waste += waste;
             if let Some(rest) = rest {
                 let mut space = heap.space();

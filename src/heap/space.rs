@@ -61,8 +61,8 @@ pub struct Space {
     next_salt: u32,
     /// Committed since memory was last given back.
     pub(super) growth: usize,
-    /// Whether `max-heap` limits the bytes in use rather than the regions. See `Space::overdraw`.
-    pub(super) is_overdrawn: bool,
+    /// How far the regions in use may exceed `max-heap`, because pages inside them were given back.
+    pub(super) overdraft: usize,
     /// By `Destination`.
     pub(super) parcels: [Parcels; 4],
     pub(super) large: LargeObjects,
@@ -85,7 +85,7 @@ impl Space {
             region_bytes_in_use: 0,
             next_salt: 0,
             growth: 0,
-            is_overdrawn: false,
+            overdraft: 0,
             parcels: Default::default(),
             large: LargeObjects::default(),
             young_regions: Vec::new(),
@@ -137,7 +137,7 @@ impl Space {
             Claimant::Program => want.min(usize::try_from(self.budget).ok().filter(|&left| left > 0)?),
             _ => want,
         };
-        if self.is_overdrawn && self.used_bytes() + need > heap.max_bytes {
+        if self.region_bytes_in_use > heap.max_bytes && self.used_bytes() + need > heap.max_bytes {
             return None;
         }
         let parcel = self.parcels[destination as usize].take(&heap.tables, want, need).or_else(|| {
@@ -150,6 +150,9 @@ impl Space {
         let may_mix = destination.is_old() && claimant == Claimant::Collector;
         let parcel =
             parcel.or_else(|| may_mix.then(|| self.parcels[other_kind as usize].take(&heap.tables, want, need))?)?;
+        if destination.is_old() && !parcel.is_clear() {
+            self.overdraft = self.overdraft.saturating_sub(parcel.free);
+        }
         self.account(heap, destination, parcel.free as isize);
         Some(parcel)
     }
@@ -212,12 +215,9 @@ impl Space {
         attribute: Attribute,
         claimant: Claimant,
     ) -> Option<bool> {
-        let (taken, limit) = match claimant {
-            _ if self.is_overdrawn => (self.used_bytes(), heap.max_bytes),
-            Claimant::Collector => (self.region_bytes_in_use, heap.max_bytes),
-            Claimant::Program | Claimant::Stalled => (self.region_bytes_in_use, self.capacity.min(heap.max_bytes)),
-        };
-        if taken + span.bytes() > limit || (claimant == Claimant::Program && heap.faults.strikes(Fault::Mmap)) {
+        let limit = if claimant == Claimant::Collector { heap.max_bytes } else { self.capacity.min(heap.max_bytes) };
+        let limit = limit + if self.used_bytes() + span.bytes() <= heap.max_bytes { self.overdraft } else { 0 };
+        if self.region_bytes_in_use + span.bytes() > limit || (claimant == Claimant::Program && heap.faults.strikes(Fault::Mmap)) {
             return None;
         }
         let was_committed = self.occupy(heap, span, attribute);
@@ -282,6 +282,7 @@ impl Space {
     pub fn withdraw_gaps(&mut self, destination: Destination) {
         self.parcels[destination as usize] = Parcels::default();
         if destination == Destination::Old {
+            self.overdraft = 0;
             self.withdraw_gaps(Destination::Fixed);
         }
     }

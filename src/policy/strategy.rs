@@ -18,6 +18,7 @@ const LOGGING_NS: f64 = 15.0;
 /// Old memory is not in cache when it is allocated, as a small eden is.
 const COLD_NS_PER_BYTE: f64 = 0.03;
 
+const INDEX_GUESS: f64 = 0.05;
 pub const PROBE_EDEN: usize = MB;
 const LEAST_CREDIT: usize = 64 * MB;
 const FULL_PROBE_SPACING: usize = 40;
@@ -44,7 +45,7 @@ pub struct Strategy {
 impl Default for Strategy {
     fn default() -> Self {
         Self {
-            index_per_byte: Estimate::guess(0.06),
+            index_per_byte: Estimate::guess(INDEX_GUESS),
             old_per_byte: Estimate::guess(0.05),
             confirmations: 0,
             credit: 0,
@@ -55,6 +56,8 @@ impl Default for Strategy {
 
 impl Strategy {
     pub fn observe_copying(&mut self, sample: &CopySample, capacity: usize) {
+        // What is not being measured is slowly given the benefit of the doubt again.
+        self.index_per_byte.observe(self.index_per_byte.mean.min(INDEX_GUESS), 0.2);
         let allocated = sample.allocated as f64;
         let copying =
             sample.pause_ns + sample.cards as f64 * LOGGING_NS + sample.promoted as f64 * self.old_per_byte.mean;
@@ -79,7 +82,9 @@ impl Strategy {
     }
 
     pub fn observe_promotion(&mut self, bytes: usize, ns: f64) {
-        self.index_per_byte.observe(ns / bytes.max(1) as f64, (bytes as f64 / 8e6).min(1.0));
+        // Only another promotion could correct the estimate, so one descheduled pause must not rule that out.
+        self.index_per_byte
+            .observe((ns / bytes.max(1) as f64).min(self.index_per_byte.mean * 1.5), (bytes as f64 / 8e6).min(1.0));
     }
 
     /// After a cycle that cost the program `ns`, and left room for `room` bytes to become old.
