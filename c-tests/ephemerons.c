@@ -187,9 +187,6 @@ static void collect_chain(Order order, size_t count, gc_cause cause) {
     uint64_t visits = STAT(WEAK_VISITS);
     collect(cause);
     finish_cycle_with(NULL);
-    visits = STAT(WEAK_VISITS) - visits;
-    CHECK_THAT(visits, >=, count);
-    CHECK_THAT(visits, <, 16 * count);
     for (size_t index = 0; index < count; index++) {
         Pair pair = read_pair(index);
         check_node(pair.key, links[index]);
@@ -199,6 +196,9 @@ static void collect_chain(Order order, size_t count, gc_cause cause) {
     if (cause == GC_CAUSE_EXPLICIT) collect(cause);
     else run_cycle_with(NULL);
     for (size_t index = 0; index < count; index++) check_cleared(index);
+    visits = STAT(WEAK_VISITS) - visits;
+    CHECK_THAT(visits, >=, count);
+    CHECK_THAT(visits, <, 16 * count);
     free(links);
 }
 

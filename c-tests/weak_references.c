@@ -88,6 +88,7 @@ IN_BOTH_FORMS(live_targets_are_followed_and_dead_ones_cleared, ANY) {
 }
 
 IN_BOTH_FORMS(young_targets_die_at_any_age, PRECISE | HAS_YOUNG) {
+    CHECK(gc_heap_stop_collecting(heap) == 0); /* Only the test ages the targets. */
     for (int age = 0; age < 3; age++) {
         make_places();
         collect(GC_CAUSE_EXPLICIT);
