@@ -10,6 +10,9 @@ use crate::policy::MB;
 use crate::report::{Error, GcStat, Result};
 use std::time::Instant;
 
+/// Keeps both the lock and the pauses out of the way.
+const MORTALS_PER_BATCH: usize = 1024;
+
 impl Collector {
     /// For an anchored thread.
     #[inline]
@@ -33,6 +36,7 @@ impl Collector {
         if request.is_large() && large_footprint(request.padded_bytes()) > heap.max_bytes {
             return Err(self.out_of_memory(layout, request, "it is larger than max-heap"));
         }
+        self.file_mortals(thread, MORTALS_PER_BATCH);
         if self.is_owed_anything(thread) {
             self.pay_dues(thread);
         }

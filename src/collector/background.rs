@@ -18,6 +18,8 @@ use std::time::{Duration, Instant};
 /// How long mixed pauses are left to allocation, and how soon a pause that could not run is tried again.
 const NUDGE_AFTER: Duration = Duration::from_millis(100);
 
+/// Cycles that follow each other with nothing allocated between would only starve the program.
+const BETWEEN_AGGRESSIVE_STARTS: usize = 256 << 10;
 const STARTS_AT_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
@@ -124,8 +126,8 @@ impl Collector {
         let (thread, options) = (self.join(slow, None), &self.heap.options);
         let allocated = || self.heap.space().usage.allocated_ever;
         let (mut seen, mut was_called) = (0, true);
-        // What had been allocated at the last look, at the last idle collection, and at the last aggressive start.
-        let (mut last_change, mut at_idle, mut at_start) = ((allocated(), Instant::now()), None, None);
+        // What had been allocated at the last look, at the last idle collection, and will be at the next aggressive start.
+        let (mut last_change, mut at_idle, mut next_start) = ((allocated(), Instant::now()), None, 0);
         while !self.background.is_closing() {
             self.prefault(&thread);
             self.take_background_steps(&thread, !was_called || options.heuristics == Heuristics::Aggressive);
@@ -137,8 +139,8 @@ impl Collector {
                 self.uncommit_down_to(&thread, capacity);
                 if options.heuristics == Heuristics::Aggressive
                     && options.marks_concurrently()
-                    && at_start.replace(last_change.0) != at_start
-                {
+                    && last_change.0 >= next_start {
+ next_start = last_change.0 + BETWEEN_AGGRESSIVE_STARTS;
                     self.request(&thread, Demand::of(GcCause::StartMarking), self.counts());
                 } else if last_change.1.elapsed() >= options.idle
                     && at_idle != Some(last_change.0)

@@ -11,6 +11,8 @@ pub enum Chore {
         holders: Vec<ObjectRef>,
         includes_ephemerons: bool,
     },
+    /// Objects that wait for their finalizers are roots, and there may be millions.
+    GreyQueued(Region),
     FindFinalizable(Region),
     Release(Region),
     /// `rearm` as for `Heap::sweep`.

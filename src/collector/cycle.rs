@@ -23,8 +23,8 @@ pub struct CycleWork {
     pub marker: Marker,
     pub chores: Chores,
     /// Dead objects with finalizers, and those of them that the marker has not been given yet.
-    resurrected: Mutex<Vec<(ObjectRef, Finalizer)>>,
-    to_resurrect: Mutex<Vec<Address>>,
+    resurrected: Mutex<Watchlist<Finalizer>>,
+    to_resurrect: Mutex<Vec<Vec<Address>>>,
     /// Once this is set, a mark no longer means that the object was reachable, or that it has been scanned.
     pub has_resurrected: AtomicBool,
     swept: Mutex<Vec<Census>>,
@@ -53,16 +53,16 @@ impl Collector {
     /// Does one short piece of the current stage. `thread` is `None` in a pause.
     pub(super) fn step(&self, thread: Option<&Mutator>) -> Progress {
         let (heap, work) = (&self.heap, &self.cycle);
-        if heap.stage() != Stage::Marking {
-            let progress = work.chores.do_one(|chore| self.perform(chore, thread));
-            if progress != Progress::Done || heap.stage() != Stage::Resurrecting {
-                return progress;
-            }
-            // Only now, so that weak references are cleared, and all finalizable objects found, by the same marks.
-            // The lock is held until the marker has them, so that no other step finds marking done meanwhile.
+        let progress = work.chores.do_one(|chore| self.perform(chore, thread));
+        if progress != Progress::Done || heap.stage() > Stage::Resurrecting {
+            return progress;
+        }
+        if heap.stage() == Stage::Resurrecting {
+            // Only now, so that weak references are cleared, and all finalizable objects found, by the same marks. The
+            // lock is held until the marker has them, so that no other step finds marking done meanwhile.
             let mut to_resurrect = work.to_resurrect.lock().held();
             work.has_resurrected.fetch_or(!to_resurrect.is_empty(), SeqCst);
-            work.marker.grey(std::mem::take(&mut to_resurrect));
+            to_resurrect.drain(..).for_each(|batch| work.marker.grey(batch));
         }
         work.marker.step(heap, &self.logs, thread.is_none())
     }
@@ -72,10 +72,16 @@ impl Collector {
         let copier = || thread.expect("pauses finish an evacuation by other means");
         match chore {
             Chore::ClearWeak { holders, includes_ephemerons } => clear_unmarked(heap, &holders, includes_ephemerons),
+            Chore::GreyQueued(region) => {
+ let queued = self.mortality.lock().held().queued.objects_in(region).map(ObjectRef::address).collect();
+ work.marker.grey(queued);
+}
             Chore::FindFinalizable(region) => {
                 let dead = self.mortality.lock().held().finalizable.take_unmarked(heap, region);
-                work.to_resurrect.lock().held().extend(dead.iter().map(|(object, _)| object.address()));
-                work.resurrected.lock().held().extend(dead);
+                if !dead.is_empty() {
+work.to_resurrect.lock().held().push(dead.iter().map(|(object, _)| object.address()).collect());
+}
+                work.resurrected.lock().held().extend(heap, dead);
             }
             Chore::Release(region) => {
                 let dead = self.mortality.lock().held().watched.take_unmarked(heap, region);
@@ -126,7 +132,8 @@ impl Paused<'_> {
         let (collector, heap) = (self.collector, &self.collector.heap);
         let (pause, books) = self.split();
         books.ledger.arm_objects();
-        collector.cycle.marker.start(pause, &books.ledger, &collector.mortality.lock().held());
+        collector.cycle.marker.start(pause, &books.ledger);
+        collector.cycle.chores.add(collector.mortality.lock().held().queued.old_regions().into_iter().map(Chore::GreyQueued));
         heap.set_stage(Stage::Marking);
         let (space, planner) = (heap.space(), &books.planner);
         books.cycle.at_start = space.usage;
@@ -222,7 +229,7 @@ impl Paused<'_> {
         ledger.sources.retain(|source| source.as_object().is_none_or(|object| heap.tables.is_marked(object)));
         ledger.disarmed.retain(|&object| heap.tables.is_marked(object));
         let mut mortality = collector.mortality.lock().held();
-        mortality.queued.extend(heap, std::mem::take(&mut *collector.cycle.resurrected.lock().held()));
+        mortality.queued.absorb(std::mem::take(&mut *collector.cycle.resurrected.lock().held()));
         collector.cycle.chores.add(mortality.watched.old_regions().into_iter().map(Chore::Release));
         heap.set_stage(Stage::Releasing);
     }

@@ -84,10 +84,17 @@ impl Collector {
         self.cycle.marker.grey(std::mem::take(&mut local.snapshots));
         heap.report.stats.add(GcStat::CopiedBytes, std::mem::take(&mut local.copied_bytes));
         heap.report.stats.add(GcStat::MutatorCopiedBytes, std::mem::take(&mut local.copied_in_barriers));
-        if !local.watched.is_empty() || !local.finalizers.is_empty() {
+        self.file_mortals(thread, 1);
+    }
+
+    /// Enters a thread's new finalizers and watched objects in the heap's lists, if there are at least so many.
+    #[inline]
+    pub(super) fn file_mortals(&self, thread: &Mutator, at_least: usize) {
+        let local = thread.local();
+        if local.watched.len() + local.finalizers.len() >= at_least {
             let mut mortality = self.mortality.lock().held();
-            mortality.watched.extend(heap, local.watched.drain(..).map(|object| (object, ())));
-            mortality.finalizable.extend(heap, local.finalizers.drain(..));
+            mortality.watched.extend(&self.heap, local.watched.drain(..).map(|object| (object, ())));
+            mortality.finalizable.extend(&self.heap, local.finalizers.drain(..));
         }
     }
 

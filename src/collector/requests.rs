@@ -3,7 +3,7 @@
 use super::cause::{Counts, Demand, Kind};
 use super::{Collector, GcCause, GcOutcome};
 use crate::heap::Stage;
-use crate::mutator::{Mutator, Stopped};
+use crate::mutator::{Mutator, Participant, Stopped};
 use crate::os::sync::{Held, Patience};
 use crate::policy::Mode;
 use crate::report::GcEvent;
@@ -87,7 +87,10 @@ impl Collector {
             let progress = if stage == Stage::Idle { return GcOutcome::Skipped } else { self.step(Some(thread)) };
             match progress {
                 Progress::Worked => return GcOutcome::Collected,
-                Progress::Blocked if patience.is_exhausted() => return GcOutcome::Collected,
+                Progress::Blocked if patience.is_exhausted() || thread.is_polled() => {
+                    patience.wait();
+                    return GcOutcome::Collected;
+                }
                 Progress::Blocked => patience.wait(),
                 Progress::Done if stage <= Stage::Sweeping => {
                     let Some(world) = self.stop(thread) else {

@@ -60,7 +60,7 @@ impl Collector {
         let (object, finalizer) = mortality.queued.pop()?;
         self.heap.report.stats.set(GcStat::QueuedFinalizers, mortality.queued.len());
         drop(mortality);
-        let object = thread.settled(&self.heap, object);
+        let object = thread.keep_alive(&self.heap, object).expect("queued objects are marked");
         thread.open_section(object.address(), false);
         Some((object, finalizer))
     }

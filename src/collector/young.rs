@@ -5,7 +5,7 @@ use super::chores::Chore;
 use super::pause::Paused;
 use crate::heap::{REGION_BYTES, Stage};
 use crate::os::sync::Held;
-use crate::policy::{CopySample, Way};
+use crate::policy::{CopySample, Heuristics, Way};
 use crate::report::{GcEvent, GcStat};
 use crate::trace::{Candidate, Evacuated, PHASES, Source, evacuate, open_evacuation};
 use std::time::Instant;
@@ -136,6 +136,9 @@ impl Paused<'_> {
             may_go_on = !optional.is_empty() && self.evacuate(optional).failed_copies == 0;
         }
         if heap.stage() == Stage::Mixed {
+            if is_mixed {
+                self.give_way_to_marking(evacuated.failed_copies > 0);
+            }
             if heap.options.evacuates_concurrently() {
                 self.open_evacuation();
             }
@@ -144,6 +147,19 @@ impl Paused<'_> {
             }
         }
         is_mixed
+    }
+
+    /// Marking cannot start while there are candidates. Once it is due, only those that cost little are still worth it.
+    fn give_way_to_marking(&mut self, copies_failed: bool) {
+        let heap = &self.collector.heap;
+        if heap.options.heuristics == Heuristics::Adaptive && !self.books.cycle.is_thorough {
+            let is_due = copies_failed || self.books.planner.until_marking(heap, &heap.space()) == 0;
+            let mut candidates = self.collector.candidates.lock().held();
+            let is_dear = |region| candidates.by_region[region].census.live > REGION_BYTES / 4;
+            if is_due && candidates.order.last().is_some_and(is_dear) {
+                candidates.dismiss_all(heap);
+            }
+        }
     }
 
     pub fn evacuate(&mut self, old: Vec<Candidate>) -> Evacuated {

@@ -48,7 +48,8 @@ impl Space {
     /// Gives back the whole pages in the gaps of old regions, which is all that can be done where objects do not move.
     /// Returns their bytes.
     pub fn release_gaps(&mut self, heap: &Heap) -> usize {
-        let parcels = [Destination::Old, Destination::Fixed].into_iter().flat_map(|old| self.parcels[old as usize].iter());
+        let parcels =
+            [Destination::Old, Destination::Fixed].into_iter().flat_map(|old| self.parcels[old as usize].iter());
         let release = |gap: Span| {
             if !heap.options.verify {
                 // SAFETY: no buffer owns a parcel that is on offer.

@@ -1,8 +1,8 @@
 //! The index of old space: where objects start, and which words are slots. With it a card is scanned without reading a
 //! header, and the heap never needs to be parsable.
 
-use super::{Attribute, BLOCK_BYTES, CARD_BYTES, Heap, Region, UNARMED, bit_in_block};
-use crate::object::{Address, Header, ObjectRef, SetBits, Slot, SlotKind, SlotMasks, Span, WORD};
+use super::{Attribute, BLOCK_BYTES, CARD_BYTES, Heap, Region, Stage, UNARMED, bit_in_block};
+use crate::object::{Address, Header, ObjectRef, SetBits, Slot, SlotKind, SlotMasks, Span, WORD, WeakKind};
 use crate::os;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -70,6 +70,10 @@ impl Heap {
                 } else {
                     (header, shape.size(header), shape.masks(header))
                 };
+                if size == 0 {
+                    // No layout is empty, so this reports the header.
+                    self.layouts.of(header);
+                }
             }
             let bit = bit_in_block(at);
             if let Some(SlotMasks { refs, values }) = masks {
@@ -119,7 +123,8 @@ impl Heap {
         if layout.trace.is_some() || layout.has_flag(crate::object::GC_LAYOUT_CONSERVATIVE) {
             self.layouts.note_unindexed_slots();
         }
-        if layout.trace.is_some() {
+        // The library's weak objects never change, so only a copy made while the program runs has to be logged.
+        if layout.trace.is_some() && (WeakKind::of(header).is_none() || self.stage() == Stage::Evacuating) {
             traced.push(object);
         }
     }

@@ -250,6 +250,9 @@ impl Lab {
     fn seal_run(&mut self, heap: &Heap, run: Span, shared: bool) {
         if run.is_empty() {
         } else if self.destination.is_old() {
+            if heap.options.verify && !self.copies {
+                heap.check_run(run, &mut Vec::new());
+            }
             heap.index_run(run, shared, &mut self.sealed.traced);
             // A barrier that finds the card armed goes on to read the index and the slots.
             fence(Release);

@@ -5,6 +5,7 @@ mod commit;
 mod copy;
 mod extents;
 mod faults;
+mod headers;
 mod index;
 mod lab;
 mod large;

@@ -217,7 +217,9 @@ impl Space {
     ) -> Option<bool> {
         let limit = if claimant == Claimant::Collector { heap.max_bytes } else { self.capacity.min(heap.max_bytes) };
         let limit = limit + if self.used_bytes() + span.bytes() <= heap.max_bytes { self.overdraft } else { 0 };
-        if self.region_bytes_in_use + span.bytes() > limit || (claimant == Claimant::Program && heap.faults.strikes(Fault::Mmap)) {
+        if self.region_bytes_in_use + span.bytes() > limit
+            || (claimant == Claimant::Program && heap.faults.strikes(Fault::Mmap))
+        {
             return None;
         }
         let was_committed = self.occupy(heap, span, attribute);

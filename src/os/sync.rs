@@ -29,31 +29,27 @@ impl<G> Held<G> for std::sync::LockResult<G> {
     }
 }
 
-/// Waits briefly for another thread: spinning at first, then giving up the CPU, which it may need.
+/// Waits for another thread: spinning for some microseconds, then in short sleeps, since that thread may need the CPU.
+/// It never yields, because Linux charges a whole time slice for each yield, and then starves the thread to make up.
 #[derive(Default)]
 pub struct Patience(u32);
 
 impl Patience {
-    const SPINS: u32 = if cfg!(loom) { 0 } else { 200 };
+    const SPINS: u32 = if cfg!(loom) { 0 } else { 1000 };
 
     pub fn wait(&mut self) {
-        self.0 += 1;
-        if self.is_spinning() {
-            std::hint::spin_loop();
-        } else {
-            #[cfg(loom)]
-            loom::thread::yield_now();
-            #[cfg(not(loom))]
-            std::thread::yield_now();
+        if !self.is_exhausted() {
+            self.0 += 1;
+            return std::hint::spin_loop();
         }
-    }
-
-    pub fn is_spinning(&self) -> bool {
-        self.0 < Self::SPINS
+        #[cfg(loom)]
+        loom::thread::yield_now();
+        #[cfg(not(loom))]
+        std::thread::sleep(std::time::Duration::from_micros(20));
     }
 
     /// True once the wait has gone on so long that sleeping is cheaper.
     pub fn is_exhausted(&self) -> bool {
-        self.0 >= Self::SPINS * 2
+        self.0 == Self::SPINS
     }
 }

@@ -4,6 +4,8 @@ use super::estimate::Estimate;
 
 /// Shorter work is mostly cold caches, and says little about the cost of more.
 const TELLING_NS: f64 = 300_000.0;
+const BYTE_GUESS: f64 = 0.6;
+const CARD_GUESS: f64 = 30.0;
 
 pub struct Predictor {
     goal: f64,
@@ -14,12 +16,17 @@ pub struct Predictor {
 
 impl Predictor {
     pub fn new(goal: f64) -> Self {
-        Self { goal, fixed: Estimate::guess(20_000.0), per_byte: Estimate::guess(0.4), per_card: Estimate::guess(30.0) }
+        Self { goal, fixed: Estimate::guess(20_000.0), per_byte: Estimate::guess(BYTE_GUESS), per_card: Estimate::guess(CARD_GUESS) }
     }
 
     /// Copying and scanning are interleaved, so their time is split as it was predicted to be.
     pub fn observe(&mut self, fixed_ns: f64, work_ns: f64, bytes: usize, cards: usize) {
         self.fixed.observe(fixed_ns.min(self.goal / 4.0), 1.0);
+        // An estimate that is too high keeps pauses too short to correct it, so it fades while nothing confirms it.
+        if work_ns < TELLING_NS {
+            self.per_byte.observe(self.per_byte.mean.min(BYTE_GUESS), 0.1);
+            self.per_card.observe(self.per_card.mean.min(CARD_GUESS), 0.1);
+        }
         let parts = [self.per_byte.mean * bytes as f64, self.per_card.mean * cards as f64];
         let expected = parts[0] + parts[1];
         if expected > 0.0 {

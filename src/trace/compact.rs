@@ -22,6 +22,8 @@ use std::sync::atomic::Ordering::Relaxed;
 /// Each stretch can leave one region partly filled.
 const MIN_REGIONS_PER_STRETCH: usize = 64;
 const CALLBACK_FRAME_BYTES: usize = 16 << 10;
+/// A region in which nothing has died, and which is fuller than this, stays as it is.
+const DENSE_BYTES: usize = REGION_BYTES / 32 * 31;
 const IS_LIST: u64 = 1;
 
 fn must_stay(heap: &Heap, header: Header) -> bool {
@@ -110,6 +112,9 @@ impl Forwarding<'_> {
                 .filter(|(_, from, _)| from.contains(address))
                 .map_or(0, |(_, from, to)| to.start - from.start);
         }
+        if self.heap.tables.attribute(address) != Attribute::CONDEMNED {
+            return 0;
+        }
         let start = if kind == SlotKind::Interior {
             self.heap.start_at_or_before(address).map(ObjectRef::address)
         } else {
@@ -184,9 +189,7 @@ impl Forwarding<'_> {
         let (heap, mut runs, mut moved_bytes) = (self.heap, Vec::<Span>::new(), 0);
         for object in regions.iter().flat_map(|region| heap.indexed_objects(region.span())) {
             let (header, to) = (object.header(), self.destination(object.address()));
-            if to == object.address() {
-                object.set_header(header.without(Header::STAYS));
-            } else {
+            if to != object.address() {
                 heap.write_copy(object, header, to);
                 moved_bytes += heap.size_after_move(header);
             }
@@ -236,9 +239,13 @@ pub fn compact(
 ) {
     let (heap, workers) = (pause.heap, pause.workers);
     let map = YoungMap::new(Vec::new());
-    let pin = |object: ObjectRef| object.set_header(object.header().with(Header::STAYS));
-    pause.for_each_pinned(Scope::All, &map, pin);
-    for_each_pinned_by(heap, &map, mortality.watched.objects(), pin);
+    let mut pinned = Vec::new();
+    pause.for_each_pinned(Scope::All, &map, |object| pinned.push(object));
+    for_each_pinned_by(heap, &map, mortality.watched.objects(), |object| pinned.push(object));
+    pinned.iter().for_each(|object| object.set_header(object.header().with(Header::STAYS)));
+    let all_regions: Vec<_> = census.iter().map(|census| census.region).collect();
+    let dense: Vec<_> = census.extract_if(.., |census| !is_last_resort && census.garbage == 0 && census.live > DENSE_BYTES).collect();
+    census.iter().for_each(|census| heap.tables.set_attribute(census.region, Attribute::CONDEMNED));
     census.sort_unstable_by_key(|census| census.region);
     let regions: Vec<_> = census.iter().map(|census| census.region).collect();
     let stretches = stretches(&regions, &census, if is_last_resort { 1 } else { workers.count });
@@ -255,6 +262,7 @@ pub fn compact(
     space.withdraw_gaps(Destination::Old);
     space.old_regions.clear();
     space.usage.old = space.large_objects().map(|(_, extent)| extent.bytes()).sum();
+    dense.iter().for_each(|census| space.adopt_old_region(heap, census));
     drop(space);
     let lists = Mutex::new(Vec::new());
     workers.share(heap, "Plan Compaction", stretches.len(), 1, |range| {
@@ -264,12 +272,12 @@ pub fn compact(
 
     let forwarding = Forwarding { heap, large: &large_moves };
     let roots = forwarding.update_roots(pause);
-    workers.share(heap, "Update Slots", large.len() + regions.len(), 4, |range| {
+    workers.share(heap, "Update Slots", large.len() + all_regions.len(), 4, |range| {
         for index in range {
             match index.checked_sub(large.len()) {
                 None => forwarding.update_object(large[index], &roots),
                 Some(index) => heap
-                    .indexed_objects(regions[index].span())
+                    .indexed_objects(all_regions[index].span())
                     .for_each(|object| forwarding.update_object(object, &roots)),
             }
         }
@@ -295,7 +303,7 @@ pub fn compact(
         }
         disarmed.lock().held().append(&mut traced);
     });
-    large.iter().for_each(|object| object.set_header(object.header().without(Header::STAYS)));
+    pinned.iter().for_each(|object| object.set_header(object.header().without(Header::STAYS)));
     for &(object, from, to) in &large_moves {
         heap.tables.clear(from, false);
         let moved = ObjectRef::at(to.start + (object.address() - from.start));

@@ -6,7 +6,7 @@
 
 use super::ephemerons::Waiting;
 use super::slices::Slice;
-use super::{Clearer, Ledger, Mortality, Pause, Scope};
+use super::{Clearer, Ledger, Pause, Scope};
 use crate::heap::{Attribute, BLOCK_BYTES, Heap, Tables, UNARMED, YoungMap, bit_in_block, extend, nonzero_bytes};
 use crate::mutator::{INTERIOR_ENTRY, Logs, Snapshot, snapshot_entry, with_claim};
 use crate::object::{Address, Fates, Header, ObjectRef, SetBits, Shapes, Slot, SlotKind, SlotMasks, WORD, WeakKind};
@@ -61,13 +61,12 @@ pub struct Marker {
 
 impl Marker {
     /// Greys what the roots and all young objects refer to. The young objects' weak slots count as strong.
-    pub fn start(&self, pause: Pause, ledger: &Ledger, mortality: &Mortality) {
+    pub fn start(&self, pause: Pause, ledger: &Ledger) {
         let heap = pause.heap;
         let mut entries = Vec::new();
         pause.for_each_pinned(Scope::All, &YoungMap::new(ledger.young_runs.clone()), |object| {
             entries.push(object.address())
         });
-        entries.extend(mortality.queued.objects().map(ObjectRef::address));
         entries.retain(|&object| !heap.is_young(object));
         let mut snapshot = Snapshot { heap, entries: &mut entries, ephemerons: &mut Vec::new(), saw_weak: false };
         let mut grey = |slot| crate::object::Visitor::strong(&mut snapshot, slot);

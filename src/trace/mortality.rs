@@ -35,6 +35,20 @@ impl<T> Watchlist<T> {
         }
     }
 
+    /// Takes over a list of old objects, a region at a time.
+    pub fn absorb(&mut self, other: Self) {
+        self.count += other.count;
+        for (region, mut entries) in other.old {
+            let own = self.old.entry(region).or_default();
+            std::mem::swap(own, &mut entries);
+            own.append(&mut entries);
+        }
+    }
+
+    pub fn objects_in(&self, region: Region) -> impl Iterator<Item = ObjectRef> {
+        self.old.get(&region).into_iter().flatten().map(|&(object, _)| object)
+    }
+
     /// Removes the entries of young objects and of these old regions.
     pub fn take(&mut self, regions: &[Region]) -> Vec<(ObjectRef, T)> {
         let mut taken = std::mem::take(&mut self.young);

@@ -2,7 +2,7 @@
 
 use crate::heap::{ARMED, Attribute, BLOCK_BYTES, CARD_BYTES, Census, Heap, Region, UNARMED, bit_in_block};
 use crate::mutator::with_claim;
-use crate::object::{Address, Header, ObjectRef, Slot, SlotKind, Span};
+use crate::object::{Address, Header, ObjectRef, Slot, SlotKind, Span, WeakKind};
 use crate::os::sync::Held;
 use rustc_hash::FxHashMap;
 use std::sync::Mutex;
@@ -183,7 +183,7 @@ pub fn rebuild_remembered_sets(heap: &Heap, region: Region, candidates: &Mutex<C
         for object in
             heap.indexed_objects(region.span()).filter(|object| heap.layouts.shapes().of(object.header()).has_callback)
         {
-            match in_pause {
+            match in_pause || WeakKind::of(object.header()).is_some() {
                 true => findings.note_callback_slots(heap, object, object.header()),
                 false => _ = with_claim(object, false, |header| findings.note_callback_slots(heap, object, header)),
             }

@@ -10,13 +10,8 @@ use crate::report::fatal;
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
 
-fn describe(heap: &Heap, object: ObjectRef) -> String {
-    let generation = if heap.is_young(object.address()) { "young" } else { "old" };
-    format!("the {generation} {:?} at {:?}", heap.layouts.of(object.resolved().header()).name, object.address())
-}
-
 fn describe_slot(heap: &Heap, holder: Option<ObjectRef>, slot: Address) -> String {
-    match holder.map(|holder| (describe(heap, holder), slot - holder.address(), heap.layouts.size_of(holder))) {
+    match holder.map(|holder| (heap.describe(holder), slot - holder.address(), heap.layouts.size_of(holder))) {
         None => format!("the root at {slot:?}"),
         Some((holder, offset, size)) if offset < size => format!("offset {offset} of {holder}"),
         Some((holder, ..)) => format!("the slot at {slot:?} that is traced for {holder}"),
@@ -33,66 +28,18 @@ struct Verifier<'a> {
     complete: BTreeSet<Region>,
 }
 
-/// `room` is how far the object may reach.
-fn check_header(heap: &Heap, object: ObjectRef, before: Option<ObjectRef>, room: usize) {
-    let header = object.header();
-    let is_evacuating = heap.tables.attribute(object.address()) == Attribute::EVACUATING;
-    let is_sound = match header.forwardee() {
-        Some(copy) => is_evacuating && heap.tables.contains(copy.address()),
-        None => heap.layouts.get(header.layout_index()).is_some_and(|layout| {
-            (layout.element_size != 0 || header.length() == 0)
-                && (is_evacuating || !header.has(Header::STAYS))
-                && !header.has(Header::BUSY)
-                && (layout.trace.is_some() || !header.has(Header::ARMED))
-                && heap.layouts.size_of(object) <= room
-        }),
-    };
-    if !is_sound {
-        let suspect = before.map_or("the object before it".to_owned(), |before| {
-            format!("{}, at its offset {}", describe(heap, before), object.address() - before.address())
-        });
-        fatal(format_args!(
-            "the object at {:?} has an overwritten header (offset 0 holds {:#x}); look for a write past the end of {suspect}, \
-             a struct copy or memset that includes the gc_header, or a layout from another heap",
-            object.address(),
-            header.0
-        ));
-    }
-}
-
 fn all_objects(heap: &Heap, ledger: &Ledger) -> Vec<ObjectRef> {
-    let space = heap.space();
-    let mut objects: Vec<ObjectRef> = Vec::new();
-    let mut add = |object: ObjectRef, end: Address| {
-        let before = objects
-            .last()
-            .copied()
-            .filter(|before| before.address() + heap.size_before_move(*before) == object.address());
-        check_header(heap, object, before, end - object.address());
-        objects.push(object);
-    };
+    let (space, mut objects) = (heap.space(), Vec::new());
     let mut runs = ledger.young_runs.clone();
     runs.sort();
-    // Zero words pass for padding, which only alignment, a lost race to copy, or an untaken grant leaves.
-    let is_padded = heap.layouts.all().any(|layout| layout.alignment > WORD);
-    for run in runs {
-        let mut expected = run.start;
-        for object in heap.objects_in(run) {
-            if object.address() != expected && !is_padded && heap.layouts.get(object.header().layout_index()).is_none()
-            {
-                add(ObjectRef::at(expected), run.end);
-            }
-            add(object, run.end);
-            expected = object.address() + heap.size_before_move(object);
-        }
-    }
+    runs.into_iter().for_each(|run| heap.check_run(run, &mut objects));
     for region in &space.old_regions {
         let mut inside = heap.indexed_objects(region.span()).peekable();
         while let Some(object) = inside.next() {
-            add(object, inside.peek().map_or(region.span().end, |next| next.address()));
+            heap.check_header(object, inside.peek().map_or(region.span().end, |next| next.address()), &mut objects);
         }
     }
-    space.large_objects().for_each(|(object, extent)| add(object, extent.end));
+    space.large_objects().for_each(|(object, extent)| heap.check_header(object, extent.end, &mut objects));
     objects
 }
 
@@ -113,7 +60,7 @@ impl Verifier<'_> {
             let cause = match target.and_then(|target| self.map.object_around(heap, target)) {
                 Some(around) => format!(
                     "it points inside {}; declare the slot with GC_INTERIOR or GC_VALUE",
-                    describe(heap, around)
+                    heap.describe(around)
                 ),
                 None if target.is_some_and(|target| heap.is_young(target) && target.load() == 0) => {
  "the object there has an overwritten header (offset 0 holds 0); look for a memset that includes the gc_header".to_owned() }
@@ -148,7 +95,7 @@ impl Verifier<'_> {
                 "a store skipped the barrier: {} refers to {}, which could be lost; {remedy}. Only a thread's latest allocation \
                  may be filled with plain stores, until its next safepoint",
                 describe_slot(heap, Some(holder), slot.address),
-                describe(heap, target)
+                heap.describe(target)
             ));
         }
     }
@@ -178,7 +125,7 @@ impl Verifier<'_> {
             {
                 let state = heap.tables.card(card).load(Relaxed);
                 let is_unlogged = state == DIRTY && remembers && !self.logged.contains(&Source::card(card));
-                assert!(state != UNARMED && !is_unlogged, "a card of {} is in state {state}", describe(heap, object));
+                assert!(state != UNARMED && !is_unlogged, "a card of {} is in state {state}", heap.describe(object));
             }
         }
         if layout.trace.is_none() && !layout.has_flag(GC_LAYOUT_CONSERVATIVE | GC_LAYOUT_HOLDS_ADDRESSES) {
@@ -200,7 +147,7 @@ impl Verifier<'_> {
                 "{} refers to {}, but is not listed in its layout, so it would not be kept alive or updated; add the offset to \
                  refs, or set GC_LAYOUT_HOLDS_ADDRESSES if the word is only a number",
                 describe_slot(heap, Some(object), address),
-                describe(heap, ObjectRef::at(target))
+                heap.describe(ObjectRef::at(target))
             ));
         }
     }
@@ -258,7 +205,7 @@ pub fn verify_marks(pause: Pause, ledger: &Ledger, mortality: &Mortality) {
             fatal(format_args!(
                 "marking missed {}, which {} refers to. Its earlier reference was overwritten without gc_store or gc_write, \
                  which storing NULL needs too, or it was taken from a weak place without gc_keep_alive",
-                describe(heap, link.target),
+                heap.describe(link.target),
                 describe_slot(heap, holder, link.slot)
             ));
         }
