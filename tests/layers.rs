@@ -26,10 +26,11 @@ fn is_test_attribute(line: &str) -> bool {
     ["#[cfg(test)]", "#[cfg(all(test,", "#[cfg(all(loom, test"].iter().any(|start| line.starts_with(start))
 }
 
-/// Whether the file is the body of a `mod NAME;` that is compiled only for tests.
-fn is_test_file(file: &Path) -> bool {
+/// Whether this file or folder is the body of a `mod NAME;` that is compiled only for tests.
+fn is_test_module(file: &Path) -> bool {
     let declaration = format!("mod {};", file.file_stem().unwrap().display());
-    let parent = fs::read_to_string(file.with_file_name("mod.rs")).unwrap_or_default();
+    let read = |name| fs::read_to_string(file.with_file_name(name));
+    let parent = read("mod.rs").or_else(|_| read("lib.rs")).unwrap_or_default();
     parent
         .lines()
         .zip(parent.lines().skip(1))
@@ -65,7 +66,8 @@ fn offending_lines(text: &str, depth: usize, allowed: &[String]) -> Vec<usize> {
 #[test]
 fn every_module_is_a_listed_layer() {
     let stem = |path: PathBuf| path.file_stem().unwrap().display().to_string();
-    let mut found: Vec<_> = entries(&sources()).map(stem).filter(|name| name != "lib").collect();
+    let modules = entries(&sources()).filter(|path| !is_test_module(path));
+    let mut found: Vec<_> = modules.map(stem).filter(|name| name != "lib").collect();
     let mut listed = layers();
     found.sort();
     listed.sort();
@@ -77,7 +79,7 @@ fn imports_point_down_the_layers() {
     let layers = layers();
     let mut offences = Vec::new();
     for (rank, layer) in layers.iter().enumerate() {
-        for file in files_under(sources().join(layer)).into_iter().filter(|file| !is_test_file(file)) {
+        for file in files_under(sources().join(layer)).into_iter().filter(|file| !is_test_module(file)) {
             let depth = file.strip_prefix(sources()).unwrap().iter().count() - usize::from(file.ends_with("mod.rs"));
             let lines = offending_lines(&fs::read_to_string(&file).unwrap(), depth, &layers[rank..]);
             offences.extend(lines.iter().map(|line| format!("{}:{line}", file.display())));
