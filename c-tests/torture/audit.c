@@ -39,6 +39,7 @@ static void mark(Ref ref) {
     ref.node->mark = walk.mark;
     ref.node->seen_at = ref.object;
     walk.bytes += node_footprint(ref.node);
+    walk.objects++;
     push(&walk.grey, ref);
 }
 
@@ -74,7 +75,6 @@ static void defer_interned(Ref ref) { defer(ref, NOTHING); }
 static void trace_object(Ref ref) {
     const Shape *shape = ref.node->shape;
     inspect(walk.actor, ref, true);
-    walk.objects++;
     for (size_t index = 0; index < ref.node->edge_count; index++) {
         if (index < shape->fixed.count || shape->hold == HOLD_STRONG) {
             trace_strong(slot_of(ref, index));
@@ -154,6 +154,7 @@ size_t audit(Actor *actor, size_t quota, unsigned thinned_percent) {
     nodes_for_each(keep_finalizable);
     nodes_for_each(sweep);
     world.live_bound = walk.bytes;
+    world.object_bound = walk.objects;
     return walk.objects;
 }
 

@@ -7,7 +7,14 @@
 #include "plan.h"
 #include <stdatomic.h>
 
-enum { WORD = 8, STAMP_OFFSET = 8, TABLE_OFFSET = 16, MAX_FIELDS = 96, MAX_SHAPES = 64 };
+enum {
+    WORD = 8,
+    CARD = 1 << GC_CARD_SHIFT,
+    STAMP_OFFSET = 8,
+    TABLE_OFFSET = 16,
+    MAX_FIELDS = 96,
+    MAX_SHAPES = 64
+};
 
 typedef struct Node Node;
 typedef struct Actor Actor;
@@ -120,8 +127,9 @@ typedef struct {
     gc_heap *heap;
     gc_values values;
     Coverage *coverage;
-    /* No more than this many bytes are reachable. Each audit lowers it to the truth. */
-    atomic_size_t live_bound;
+    /* No more than this many bytes and objects are reachable. Each audit lowers them to the truth.
+     */
+    atomic_size_t live_bound, object_bound;
 } World;
 
 extern World world;
@@ -183,6 +191,8 @@ void *allocate_raw(Actor *actor, const Shape *shape, size_t length);
 Ref allocate(Actor *actor, const Shape *shape, size_t length);
 /* Gives a new object its shadow. */
 Ref adopt(Actor *actor, void *object, const Shape *shape, size_t length);
+void count_live(size_t bytes);
+/* Fails unless at least half of the heap may be live. */
 void judge_refusal(Actor *actor, size_t size);
 /* Checks what never changes, without the lock. */
 void check_identity(Ref ref);

@@ -2,16 +2,21 @@
 #include "actor.h"
 #include <inttypes.h>
 
-enum { SAMPLED_BYTES = 256 };
+enum { SAMPLED_BYTES = 256, PAGE = 4 * KB };
 
-/* Without moving, a few survivors can break up all the free space. */
-static size_t least_full_heap(void) { return world.plan.max_heap / (world.plan.moving ? 2 : 8); }
+void count_live(size_t bytes) {
+    world.live_bound += bytes;
+    world.object_bound++;
+}
 
 void judge_refusal(Actor *actor, size_t size) {
     const Plan *plan = &world.plan;
     if (!plan->collects || plan->failing_maps || actor->lockers) return;
+    /* Without moving, each object may border a hole that is too small to use or to give back to the
+     * OS. */
+    size_t holes = plan->moving ? 0 : world.object_bound * smaller(size + CARD, 2 * PAGE);
     size_t live = world.live_bound;
-    EXPECT(live + size >= least_full_heap(), NOTHING,
+    EXPECT(live + holes + size >= plan->max_heap / 2, NOTHING,
            "%zu bytes were refused with at most %zu of %zu live: %s", size, live, plan->max_heap,
            gc_last_error());
 }
@@ -111,7 +116,7 @@ Ref adopt(Actor *actor, void *object, const Shape *shape, size_t length) {
     Ref ref = {object, node_create(dice(actor), shape, length)};
     ref.node->revivable = chance(dice(actor), actor->seat->round->revivable_percent);
     actor->seat->allowance -= (int64_t)node_footprint(ref.node);
-    world.live_bound += node_footprint(ref.node);
+    count_live(node_footprint(ref.node));
     if (shape->stamped) memcpy(ref.object + STAMP_OFFSET, &ref.node->stamp, WORD);
     if (shape->form == FORM_TABLE) table_attach(ref);
     if (!world.plan.moving || shape->flags & GC_LAYOUT_IMMOVABLE) expect_still(ref);

@@ -87,7 +87,7 @@ void exhaust(Actor *actor) {
         *ballast_next(word) = head;
         head = word;
         bytes += shape_size(refs_shape, length);
-        world.live_bound += shape_size(refs_shape, length);
+        count_live(shape_size(refs_shape, length));
         EXPECT(bytes <= world.plan.max_heap, NOTHING, "the heap holds more than max-heap");
     }
     nest_steps(actor, 10);

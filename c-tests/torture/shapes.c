@@ -1,7 +1,7 @@
 /* The seed's layouts: a few plain ones, and many random ones. */
 #include "model.h"
 
-enum { LARGE_THRESHOLD = 16 * KB, REGION = 256 * KB, CARD = 64 };
+enum { LARGE_THRESHOLD = 16 * KB, REGION = 256 * KB };
 
 static Shape shapes[MAX_SHAPES];
 static size_t shape_count;
