@@ -87,7 +87,8 @@ typedef uint32_t gc_outcome;
 #endif // __cplusplus
 
 /**
- * Why a collection is wanted. The cause decides its kind.
+ * Why a collection is wanted. The cause decides its kind. In a heap without a young generation (`mode=passive`,
+ * `moving=off`) a young collection covers the whole heap, and with `moving=off` nothing is compacted.
  */
 enum gc_cause
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -191,7 +192,7 @@ enum gc_stat
    */
   GC_STAT_USED_BYTES,
   /**
-   * Heap memory taken from the OS, without side tables.
+   * Heap memory taken from the OS, without side tables. At most `max-heap`.
    */
   GC_STAT_COMMITTED_BYTES,
   GC_STAT_COPIED_BYTES,
@@ -327,8 +328,6 @@ typedef uint32_t gc_event;
  */
 typedef struct gc_heap gc_heap;
 
-typedef struct Destination Destination;
-
 /**
  * A stack that the host switches to and from.
  */
@@ -363,7 +362,7 @@ typedef struct gc_slow_paths {
 } gc_slow_paths;
 
 /**
- * A thread's attachment to a heap. The fields serve the inline paths and JITs; they change only at safepoints.
+ * A thread's attachment to a heap. The fields serve the inline paths and JITs; any call to the library may change them.
  */
 typedef struct gc_thread {
   /**
@@ -668,12 +667,13 @@ int32_t gc_weak_hook_add(struct gc_heap *heap,
                          void *data);
 
 /**
- * Queues `finalizer` when the object becomes unreachable, and keeps the object alive until then. It runs once, from
+ * Queues `finalizer` when the object becomes unreachable, and keeps the object alive until it has run. It runs once, from
  * `gc_finalizers_run`, with the object pinned, and may allocate, collect and resurrect. Returns 0 on success.
  */
-int32_t gc_finalizer_add(struct gc_thread *thread, void *address, void (*finalizer)(struct gc_thread *thread,
-                                                                                    void *object,
-                                                                                    void *data), void *data);
+int32_t gc_finalizer_add(struct gc_thread *thread,
+                         void *address,
+                         void (*finalizer)(struct gc_thread *thread, void *object, void *data),
+                         void *data);
 
 /**
  * Runs the queued finalizers on this thread, in no set order, and returns how many ran. With `all`, for shutdown, it
@@ -695,7 +695,7 @@ struct gc_heap *gc_heap_create_sized(const char *options, const struct gc_values
 
 /**
  * Detaches the calling thread, runs the release callbacks of all remaining objects, joins the workers and unmaps
- * everything. While another thread is attached it does nothing and sets the error. NULL is ignored.
+ * everything. While another thread is attached that is misuse, and the heap is left alone. NULL is ignored.
  */
 void gc_heap_destroy(struct gc_heap *heap);
 

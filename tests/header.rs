@@ -13,9 +13,11 @@ fn committed_header_matches_the_sources() {
         .generate()
         .unwrap()
         .write(&mut generated);
-    // Only `GC_*` constants are interface; cbindgen emits every public one.
-    let is_internal =
-        |line: &&str| line.starts_with("#define ") && !line.contains(" GC_") && !line.contains(" GLEANER_");
+    // cbindgen emits every public constant, and the types of associated ones. Only `gc_*` and `GC_*` are interface.
+    let is_internal = |line: &&str| {
+        let name = line.strip_prefix("#define ").or(line.strip_prefix("typedef struct "));
+        name.is_some_and(|name| !["gc_", "GC_", "GLEANER_"].iter().any(|prefix| name.starts_with(prefix)))
+    };
     let generated = String::from_utf8(generated).unwrap();
     let blocks = generated.split("\n\n").filter(|block| !block.lines().any(|line| is_internal(&line)));
     let generated = blocks.collect::<Vec<_>>().join("\n\n");

@@ -139,8 +139,9 @@ impl Collector {
                 self.uncommit_down_to(&thread, capacity);
                 if options.heuristics == Heuristics::Aggressive
                     && options.marks_concurrently()
-                    && last_change.0 >= next_start {
- next_start = last_change.0 + BETWEEN_AGGRESSIVE_STARTS;
+                    && last_change.0 >= next_start
+                {
+                    next_start = last_change.0 + BETWEEN_AGGRESSIVE_STARTS;
                     self.request(&thread, Demand::of(GcCause::StartMarking), self.counts());
                 } else if last_change.1.elapsed() >= options.idle
                     && at_idle != Some(last_change.0)

@@ -1,6 +1,7 @@
 //! Why a collection is asked for, and what came of the request.
 
-/// Why a collection is wanted. The cause decides its kind.
+/// Why a collection is wanted. The cause decides its kind. In a heap without a young generation (`mode=passive`,
+/// `moving=off`) a young collection covers the whole heap, and with `moving=off` nothing is compacted.
 #[repr(u32)]
 #[derive(Clone, Copy, PartialEq, Eq, Debug, strum::FromRepr)]
 pub enum GcCause {

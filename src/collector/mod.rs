@@ -3,10 +3,10 @@
 //! 1. Threads allocate until the interval's budget is spent (`allocation`). While objects are young, a young pause
 //!    follows (`young`), which copies the survivors or promotes everything in place. While they are born old, there is
 //!    nothing to do until marking is due. Each pause plans the next interval (`plan`).
-//! 2. When old space runs short, a pause starts marking (`cycle`). The rest of the cycle is done in short steps, by the
+//! 2. When old space runs short, a pause starts marking (`cycle`). The rest of the cycle is done in short `steps`, by the
 //!    collector's threads (`background`) and by allocating threads when those fall behind: marking, clearing weak
 //!    references, finding finalizable objects, running release callbacks, and sweeping. Short pauses separate them.
-//! 3. The cleanup pause frees empty regions and offers the gaps of the others. If that is not enough, it chooses
+//! 3. The `cleanup` pause frees empty regions and offers the gaps of the others. If that is not enough, it chooses
 //!    candidates. Their remembered sets are built in more steps, and mixed pauses evacuate them; or, in
 //!    `mode=concurrent`, steps do that too.
 //! 4. An allocation that finds no room helps the cycle to its end. The last resort is the full compaction (`full`).
@@ -18,6 +18,7 @@ mod attachments;
 mod background;
 pub(crate) mod cause;
 mod chores;
+mod cleanup;
 mod critical;
 mod cycle;
 mod fork;
@@ -28,6 +29,7 @@ mod pacing;
 mod pause;
 mod plan;
 mod requests;
+mod steps;
 mod weakness;
 mod young;
 
@@ -63,7 +65,7 @@ pub struct Collector {
     counts: Mutex<cause::Counts>,
     mortality: Mutex<Mortality>,
     candidates: Mutex<Candidates>,
-    cycle: cycle::CycleWork,
+    cycle: steps::CycleWork,
     pacing: pacing::Pacing,
     locker: locker::Locker,
     background: background::Background,

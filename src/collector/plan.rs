@@ -131,6 +131,10 @@ impl Planner {
                 self.strategy.way() == Way::Copy && self.strategy.probes_cheaply(self.wanted_eden(heap, space));
             let limit = match heap.stage() {
                 _ if is_probe => within_room.min(PROBE_EDEN),
+                // A probe expects everything to survive, and is not worth the longest pause that the goal allows.
+                _ if self.strategy.way() == Way::Copy && self.strategy.is_probing() => {
+                    within_room.min(self.predictor.young_limit(0) / 2)
+                }
                 Stage::Rebuilding | Stage::Mixed => within_room.min(EDEN_WHILE_MIXED),
                 _ => within_room,
             };

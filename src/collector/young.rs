@@ -195,8 +195,14 @@ impl Paused<'_> {
         if !planner.strategy.probes_cheaply(wanted_eden) {
             planner.nursery.observe(allocated, pause_ns, run_ns);
         }
-        let sample =
-            CopySample { allocated, wanted_eden, promoted: evacuated.promoted_bytes, cards: evacuated.cards, pause_ns };
+        let sample = CopySample {
+            allocated,
+            wanted_eden,
+            survived: evacuated.copied_bytes(),
+            promoted: evacuated.promoted_bytes,
+            cards: evacuated.cards,
+            pause_ns,
+        };
         planner.strategy.observe_copying(&sample, capacity);
     }
 

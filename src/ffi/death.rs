@@ -69,7 +69,7 @@ pub unsafe extern "C" fn gc_weak_hook_add(
     })
 }
 
-/// Queues `finalizer` when the object becomes unreachable, and keeps the object alive until then. It runs once, from
+/// Queues `finalizer` when the object becomes unreachable, and keeps the object alive until it has run. It runs once, from
 /// `gc_finalizers_run`, with the object pinned, and may allocate, collect and resurrect. Returns 0 on success.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gc_finalizer_add(

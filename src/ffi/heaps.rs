@@ -34,7 +34,7 @@ pub unsafe extern "C" fn gc_heap_create_sized(
 }
 
 /// Detaches the calling thread, runs the release callbacks of all remaining objects, joins the workers and unmaps
-/// everything. While another thread is attached it does nothing and sets the error. NULL is ignored.
+/// everything. While another thread is attached that is misuse, and the heap is left alone. NULL is ignored.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gc_heap_destroy(heap: *mut Collector) {
     if !heap.is_null() {

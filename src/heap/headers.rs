@@ -25,7 +25,8 @@ impl Heap {
             }),
         };
         if !is_sound {
-            let before = checked.last().filter(|before| before.address() + self.size_before_move(**before) == object.address());
+            let before =
+                checked.last().filter(|before| before.address() + self.size_before_move(**before) == object.address());
             let suspect = before.map_or("the object before it".to_owned(), |&before| {
                 format!("{}, at its offset {}", self.describe(before), object.address() - before.address())
             });
@@ -44,7 +45,10 @@ impl Heap {
         let is_padded = || self.layouts.all().any(|layout| layout.alignment > WORD);
         let mut expected = run.start;
         for object in self.objects_in(run) {
-            if object.address() != expected && self.layouts.get(object.header().layout_index()).is_none() && !is_padded() {
+            if object.address() != expected
+                && self.layouts.get(object.header().layout_index()).is_none()
+                && !is_padded()
+            {
                 self.check_header(ObjectRef::at(expected), run.end, checked);
             }
             self.check_header(object, run.end, checked);

@@ -76,7 +76,7 @@ impl Heap {
                 }
             }
             let bit = bit_in_block(at);
-            if let Some(SlotMasks { refs, values }) = masks {
+            if let Some(SlotMasks { refs, values, .. }) = masks {
                 here.starts |= 1 << bit;
                 here.refs |= refs << bit;
                 next.refs |= refs >> 1 >> (63 - bit);

@@ -30,7 +30,7 @@ pub fn large_footprint(bytes: usize) -> usize {
 
 impl Space {
     pub fn reserve_large(&mut self, heap: &Heap, bytes: usize, claimant: Claimant) -> Option<LargeRoom> {
-        if claimant == Claimant::Program && self.budget <= 0 {
+        if (claimant == Claimant::Program && self.budget <= 0) || bytes > self.bytes_allowed(heap) {
             return None;
         }
         let (bytes, mut zero) = (large_footprint(bytes), Span::default());

@@ -137,9 +137,7 @@ impl Space {
             Claimant::Program => want.min(usize::try_from(self.budget).ok().filter(|&left| left > 0)?),
             _ => want,
         };
-        if self.region_bytes_in_use > heap.max_bytes && self.used_bytes() + need > heap.max_bytes {
-            return None;
-        }
+        let want = want.min(Some(self.bytes_allowed(heap)).filter(|&allowed| allowed >= need)?);
         let parcel = self.parcels[destination as usize].take(&heap.tables, want, need).or_else(|| {
             let region = self.open_region(heap, destination, claimant)?;
             let parcels = &mut self.parcels[destination as usize];
@@ -155,6 +153,15 @@ impl Space {
         }
         self.account(heap, destination, parcel.free as isize);
         Some(parcel)
+    }
+
+    /// While the regions in use are within `max-heap`, so is whatever fits in them.
+    pub(super) fn bytes_allowed(&self, heap: &Heap) -> usize {
+        if self.region_bytes_in_use > heap.max_bytes {
+            heap.max_bytes.saturating_sub(self.used_bytes())
+        } else {
+            usize::MAX
+        }
     }
 
     /// Takes back the unused end of a buffer.

@@ -28,7 +28,7 @@ pub struct Frame {
     pub kind: u32,
 }
 
-/// A thread's attachment to a heap. The fields serve the inline paths and JITs; they change only at safepoints.
+/// A thread's attachment to a heap. The fields serve the inline paths and JITs; any call to the library may change them.
 #[repr(C)]
 pub struct InlineState {
     /// The next free byte. Memory from here to `limit` is zero.

@@ -4,6 +4,7 @@ mod barrier;
 mod fibers;
 mod fields;
 mod inline;
+mod load_barrier;
 mod roots;
 mod safepoints;
 mod thread;

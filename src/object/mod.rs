@@ -5,7 +5,8 @@ mod encoding;
 mod header;
 mod layout;
 mod layouts;
+mod shape;
 mod visitor;
 mod weak;
 
-pub use {address::*, encoding::*, header::*, layout::*, layouts::*, visitor::*, weak::*};
+pub use {address::*, encoding::*, header::*, layout::*, layouts::*, shape::*, visitor::*, weak::*};

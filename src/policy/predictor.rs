@@ -16,7 +16,12 @@ pub struct Predictor {
 
 impl Predictor {
     pub fn new(goal: f64) -> Self {
-        Self { goal, fixed: Estimate::guess(20_000.0), per_byte: Estimate::guess(BYTE_GUESS), per_card: Estimate::guess(CARD_GUESS) }
+        Self {
+            goal,
+            fixed: Estimate::guess(20_000.0),
+            per_byte: Estimate::guess(BYTE_GUESS),
+            per_card: Estimate::guess(CARD_GUESS),
+        }
     }
 
     /// Copying and scanning are interleaved, so their time is split as it was predicted to be.

@@ -27,6 +27,7 @@ const FULL_PROBE_SPACING: usize = 40;
 pub struct CopySample {
     pub allocated: usize,
     pub wanted_eden: usize,
+    pub survived: usize,
     pub promoted: usize,
     pub cards: usize,
     pub pause_ns: f64,
@@ -68,9 +69,12 @@ impl Strategy {
             self.since_full_probe = 0;
         }
         self.confirmations = if copying > tenuring && is_from_survival { self.confirmations + 1 } else { 0 };
+        if self.confirmations == 1 && sample.survived > sample.allocated / 8 * 7 {
+            self.confirmations = 2;
+        }
         self.credit = match self.confirmations {
             0 | 1 => 0,
-            2 => sample.allocated,
+            2 => 2 * sample.allocated,
             _ => (capacity / 4).max(LEAST_CREDIT),
         };
     }
@@ -78,7 +82,11 @@ impl Strategy {
     /// Whether the next copying interval should have a small eden. That shows at little cost when objects have begun to
     /// die young. Only a full one shows when they would die within it, so that is tried when it costs little in all.
     pub fn probes_cheaply(&self, wanted_eden: usize) -> bool {
-        self.confirmations >= 2 && self.since_full_probe < wanted_eden * FULL_PROBE_SPACING
+        self.is_probing() && self.since_full_probe < wanted_eden * FULL_PROBE_SPACING
+    }
+
+    pub fn is_probing(&self) -> bool {
+        self.confirmations >= 2
     }
 
     pub fn observe_promotion(&mut self, bytes: usize, ns: f64) {
@@ -125,6 +133,7 @@ mod tests {
             let sample = CopySample {
                 allocated: 1 << 24,
                 wanted_eden: 1 << 24,
+                survived: promoted / 2,
                 promoted,
                 cards: 0,
                 pause_ns: 2e4 + promoted as f64 * 0.3,

@@ -14,7 +14,7 @@ pub enum GcStat {
     FullCollections,
     /// Bytes in objects that have not been found dead, and in threads' buffers.
     UsedBytes,
-    /// Heap memory taken from the OS, without side tables.
+    /// Heap memory taken from the OS, without side tables. At most `max-heap`.
     CommittedBytes,
     CopiedBytes,
     /// The part of `GC_STAT_COPIED_BYTES` that load barriers copied, up to the last pause.

@@ -244,7 +244,8 @@ pub fn compact(
     for_each_pinned_by(heap, &map, mortality.watched.objects(), |object| pinned.push(object));
     pinned.iter().for_each(|object| object.set_header(object.header().with(Header::STAYS)));
     let all_regions: Vec<_> = census.iter().map(|census| census.region).collect();
-    let dense: Vec<_> = census.extract_if(.., |census| !is_last_resort && census.garbage == 0 && census.live > DENSE_BYTES).collect();
+    let dense: Vec<_> =
+        census.extract_if(.., |census| !is_last_resort && census.garbage == 0 && census.live > DENSE_BYTES).collect();
     census.iter().for_each(|census| heap.tables.set_attribute(census.region, Attribute::CONDEMNED));
     census.sort_unstable_by_key(|census| census.region);
     let regions: Vec<_> = census.iter().map(|census| census.region).collect();

@@ -1,10 +1,12 @@
 //! Evacuates the young generation, and with it some old regions, in a pause.
 
 use super::card_scan::merge_heap_roots;
-use super::evacuator::{Evacuator, Harvest, Plan, fate};
+use super::evacuator::{Evacuator, Plan, fate};
+use super::harvest::Harvest;
 use super::worklist::Worklist;
 use super::{
-    Candidate, Clearer, Findings, Ledger, Mortality, Pause, Scope, is_old_callback_object, release, settle_regions,
+    Candidate, Clearer, Findings, Ledger, Mortality, Pause, Scope, Source, is_old_callback_object, release,
+    settle_regions,
 };
 use crate::heap::{Attribute, Destination, Heap, Region, UNARMED, YoungMap};
 use crate::object::{Fates, GC_LAYOUT_PINS, Header, ObjectRef, Slot, SlotKind};
@@ -115,62 +117,92 @@ fn clear_weak_slots(plan: &Plan, harvest: &mut Harvest, includes_ephemerons: boo
     harvest.weak_visits += clearer.visits;
 }
 
+/// The regions that an evacuation empties.
+struct CollectionSet {
+    young: Vec<Region>,
+    old: Vec<Region>,
+}
+
+impl CollectionSet {
+    /// Adds the old regions' remembered sets to the ledger.
+    fn close(heap: &Heap, ledger: &mut Ledger, candidates: Vec<Candidate>) -> Self {
+        let mut space = heap.space();
+        space.withdraw_gaps(Destination::Eden);
+        space.usage.young = 0;
+        ledger.kept.drain(..).for_each(|span| heap.tables.set_cards(span, UNARMED));
+        let condemn = |Candidate { census, mut sources }| {
+            heap.tables.set_attribute(census.region, Attribute::CONDEMNED);
+            space.usage.old = space.usage.old.saturating_sub(census.live);
+            ledger.sources.append(&mut sources);
+            census.region
+        };
+        Self { old: candidates.into_iter().map(condemn).collect(), young: std::mem::take(&mut space.young_regions) }
+    }
+
+    fn scope(&self) -> Scope {
+        if self.old.is_empty() { Scope::Young } else { Scope::All }
+    }
+}
+
+/// Takes from the ledger the objects whose trace callbacks must run as roots, each once.
+fn take_callback_roots(heap: &Heap, ledger: &mut Ledger) -> Vec<ObjectRef> {
+    ledger.disarmed.retain(|object| !object.header().has(Header::FORWARDED));
+    ledger.arm_objects();
+    let mut objects: Vec<_> =
+        ledger.sources.extract_if(.., |source| source.as_object().is_some()).flat_map(Source::as_object).collect();
+    objects.sort_unstable();
+    objects.dedup();
+    objects.retain(|&object| {
+        !heap.tables.attribute(object.address()).is_in_collection_set() && is_old_callback_object(heap, object)
+    });
+    objects
+}
+
+fn find_pinned(
+    pause: Pause,
+    scope: Scope,
+    map: &YoungMap,
+    mortality: &Mortality,
+    callback_roots: &[ObjectRef],
+) -> Vec<ObjectRef> {
+    let mut pinned = Vec::new();
+    let mut pin = |object| pinned.push(object);
+    pause.for_each_pinned(scope, map, &mut pin);
+    match scope {
+        Scope::Young => for_each_pinned_by(
+            pause.heap,
+            map,
+            mortality.watched.young_objects().chain(callback_roots.iter().copied()),
+            pin,
+        ),
+        Scope::All => for_each_pinned_by(pause.heap, map, mortality.watched.objects(), pin),
+    }
+    pinned
+}
+
+/// Gives the entries of reached objects their new addresses, and removes and returns the others.
+fn take_unreached<T>(heap: &Heap, entries: &mut Vec<(ObjectRef, T)>) -> Vec<(ObjectRef, T)> {
+    entries.extract_if(.., |(object, _)| fate(heap, *object).inspect(|&moved| *object = moved).is_none()).collect()
+}
+
 /// Every buffer must be retired, and its logs in the ledger.
 pub fn evacuate(
     pause: Pause,
     ledger: &mut Ledger,
     mortality: &mut Mortality,
-    mut old: Vec<Candidate>,
+    old: Vec<Candidate>,
     tenuring: Tenuring,
 ) -> Evacuated {
-    let heap = pause.heap;
-    let mut times = [Duration::ZERO; 4];
-    let mut phase_start = Instant::now();
+    let (heap, mut times, mut phase_start) = (pause.heap, [Duration::ZERO; 4], Instant::now());
     let mut end_phase = |phase: usize| {
         heap.report.span(PHASES[phase], phase_start);
         times[phase] = std::mem::replace(&mut phase_start, Instant::now()).elapsed();
     };
 
-    let old_regions: Vec<Region> = old.iter().map(|candidate| candidate.census.region).collect();
-    let scope = if old.is_empty() { Scope::Young } else { Scope::All };
-    let stayed_concurrently = if old.is_empty() { Vec::new() } else { heap.take_concurrent_stayers() };
-    for candidate in &mut old {
-        let region = candidate.census.region;
-        heap.tables.set_attribute(region, Attribute::CONDEMNED);
-        ledger.sources.append(&mut candidate.sources);
-    }
-    ledger.kept.drain(..).for_each(|span| heap.tables.set_cards(span, UNARMED));
-    ledger.disarmed.retain(|object| !object.header().has(Header::FORWARDED));
-    ledger.arm_objects();
-    let map = YoungMap::new(std::mem::take(&mut ledger.young_runs));
-    let mut callback_objects: Vec<_> = ledger
-        .sources
-        .extract_if(.., |source| source.as_object().is_some())
-        .flat_map(|source| source.as_object())
-        .collect();
-    callback_objects.sort_unstable();
-    callback_objects.dedup();
-    callback_objects.retain(|&object| {
-        !heap.tables.attribute(object.address()).is_in_collection_set() && is_old_callback_object(heap, object)
-    });
-    let mut pinned = Vec::new();
-    pause.for_each_pinned(scope, &map, |object| pinned.push(object));
-    match scope {
-        Scope::Young => for_each_pinned_by(
-            heap,
-            &map,
-            mortality.watched.young_objects().chain(callback_objects.iter().copied()),
-            |object| pinned.push(object),
-        ),
-        Scope::All => for_each_pinned_by(heap, &map, mortality.watched.objects(), |object| pinned.push(object)),
-    }
-    let young_regions = {
-        let mut space = heap.space();
-        space.withdraw_gaps(Destination::Eden);
-        space.usage.young = 0;
-        space.usage.old = space.usage.old.saturating_sub(old.iter().map(|candidate| candidate.census.live).sum());
-        std::mem::take(&mut space.young_regions)
-    };
+    let set = CollectionSet::close(heap, ledger, old);
+    let (scope, map) = (set.scope(), YoungMap::new(std::mem::take(&mut ledger.young_runs)));
+    let callback_roots = take_callback_roots(heap, ledger);
+    let pinned = find_pinned(pause, scope, &map, mortality, &callback_roots);
     end_phase(0);
 
     let chunks = merge_heap_roots(pause, &ledger.sources);
@@ -180,19 +212,19 @@ pub fn evacuate(
     let survivor_limit = tenuring.survivor_bytes / pause.workers.count.min(4);
     let plan = Plan { heap, map: &map, chunks: &chunks, tenuring_threshold: tenuring.threshold, survivor_limit };
     let mut lead = Evacuator::new(&plan);
-    lead.push_heap_roots(&callback_objects);
-    stayed_concurrently.into_iter().for_each(|object| lead.adopt_stayer(object));
+    lead.push_heap_roots(&callback_roots);
+    if scope == Scope::All {
+        heap.take_concurrent_stayers().into_iter().for_each(|object| lead.adopt_stayer(object));
+    }
     pinned.into_iter().for_each(|object| lead.pin(object));
     heap.report.stats.add(GcStat::PinnedObjects, lead.harvest.stayers.len());
     pause.for_each_root_slot(scope, |slot| lead.update_root(slot));
-    let mut queued = mortality.queued.take(&old_regions);
+    let mut queued = mortality.queued.take(&set.old);
     queued.iter_mut().for_each(|(object, _)| *object = lead.reach(*object));
     drain(pause, &plan, &mut lead);
 
-    let mut finalizable = mortality.finalizable.take(&old_regions);
-    let mut dying: Vec<_> = finalizable
-        .extract_if(.., |(object, _)| fate(heap, *object).inspect(|&moved| *object = moved).is_none())
-        .collect();
+    let mut finalizable = mortality.finalizable.take(&set.old);
+    let mut dying = take_unreached(heap, &mut finalizable);
     pause.run_weak_hooks(&EvacuationFates(heap), false, scope);
     if !dying.is_empty() {
         clear_weak_slots(&plan, &mut lead.harvest, false);
@@ -202,18 +234,13 @@ pub fn evacuate(
     let mut harvest = lead.finish();
     clear_weak_slots(&plan, &mut harvest, true);
     pause.run_weak_hooks(&EvacuationFates(heap), true, scope);
+    let mut watched = mortality.watched.take(&set.old);
+    take_unreached(heap, &mut watched).into_iter().for_each(|(object, ())| release(heap, object));
     end_phase(2);
 
-    let mut watched = mortality.watched.take(&old_regions);
-    watched.retain_mut(|(object, ())| {
-        let moved = fate(heap, *object);
-        moved.map_or_else(|| release(heap, *object), |_| ());
-        moved.map(|moved| *object = moved).is_some()
-    });
     heap.retire_shared_cursors();
-    ledger.young_runs = harvest.survivor_runs;
-    ledger.disarmed = harvest.disarmed;
-    settle_regions(heap, ledger, young_regions, &old_regions, harvest.stayers, &mut harvest.findings);
+    (ledger.young_runs, ledger.disarmed) = (harvest.survivor_runs, harvest.disarmed);
+    settle_regions(heap, ledger, set.young, &set.old, harvest.stayers, &mut harvest.findings);
     ledger.arm_objects();
     ledger.sources.append(&mut harvest.findings.to_young);
     mortality.watched.extend(heap, watched);

@@ -3,15 +3,15 @@
 //! The loop is compiled four times. `RICH` is for heaps whose slots are not all plain, and for resolving ephemerons.
 //! `SHARED` is for when other workers may reach the same objects.
 
+use super::Source;
 use super::card_scan::claim_cards;
 use super::ephemerons::Waiting;
+use super::harvest::Harvest;
 use super::slices::Slice;
 use super::worklist::Worklist;
-use super::{Findings, Source};
 use crate::heap::{Attribute, Destination, Heap, Lab, Tables, YoungMap};
 use crate::object::*;
 use crate::os;
-use crate::policy::AgeTable;
 
 /// A task is a word whose low bits say what it is. The first three are slots, by `SlotKind`.
 const TAG_MASK: usize = 7;
@@ -37,46 +37,9 @@ pub struct Plan<'a> {
     pub survivor_limit: usize,
 }
 
-/// What workers leave behind.
-#[derive(Default)]
-pub struct Harvest {
-    pub findings: Findings,
-    pub stayers: Vec<ObjectRef>,
-    /// Objects with weak slots, at their new addresses.
-    pub weak_holders: Vec<ObjectRef>,
-    /// Keys not reached yet, with the values that wait for them.
-    pub ephemerons: Vec<(ObjectRef, ObjectRef)>,
-    pub survivor_runs: Vec<Span>,
-    pub disarmed: Vec<ObjectRef>,
-    pub ages: AgeTable,
-    /// Bytes copied into old space, and the part of them that was old before.
-    pub old_bytes: usize,
-    pub from_old_bytes: usize,
-    pub failed_copies: usize,
-    pub cards: usize,
-    pub weak_visits: usize,
-}
-
-impl Harvest {
-    pub fn append(&mut self, mut other: Self) {
-        self.findings.append(other.findings);
-        self.stayers.append(&mut other.stayers);
-        self.weak_holders.append(&mut other.weak_holders);
-        self.ephemerons.append(&mut other.ephemerons);
-        self.survivor_runs.append(&mut other.survivor_runs);
-        self.disarmed.append(&mut other.disarmed);
-        self.ages.merge(&other.ages);
-        self.old_bytes += other.old_bytes;
-        self.from_old_bytes += other.from_old_bytes;
-        self.failed_copies += other.failed_copies;
-        self.cards += other.cards;
-        self.weak_visits += other.weak_visits;
-    }
-}
-
 pub struct Evacuator<'a> {
     plan: &'a Plan<'a>,
-    heap: &'a Heap,
+    pub heap: &'a Heap,
     tables: Tables,
     shapes: Shapes,
     stack: Vec<usize>,
@@ -256,7 +219,7 @@ impl<'a> Evacuator<'a> {
 
     /// Brings a slot up to date, and returns where it then points, if that may need remembering.
     #[inline(always)]
-    fn update<const RICH: bool, const SHARED: bool>(&mut self, slot: Slot) -> Option<Address> {
+    pub fn update<const RICH: bool, const SHARED: bool>(&mut self, slot: Slot) -> Option<Address> {
         let word = slot.address.load();
         let target = self.address_in::<RICH>(word, slot.kind);
         let attribute = self.tables.attribute_anywhere(target);
@@ -283,12 +246,12 @@ impl<'a> Evacuator<'a> {
 
     /// Objects that stay in the collection set are looked at again at the end, when their generation is known.
     #[inline(always)]
-    fn is_settled_old(&self, address: Address) -> bool {
+    pub fn is_settled_old(&self, address: Address) -> bool {
         !self.tables.attribute(address).is_in_collection_set() && !self.heap.is_young(address)
     }
 
     #[inline(always)]
-    fn referent(&self, target: Address, kind: SlotKind) -> Option<ObjectRef> {
+    pub fn referent(&self, target: Address, kind: SlotKind) -> Option<ObjectRef> {
         if kind == SlotKind::Interior {
             self.plan.map.object_around(self.heap, target)
         } else {
@@ -324,8 +287,9 @@ impl<'a> Evacuator<'a> {
         let stays_young = attribute == Attribute::YOUNG && header.age() < self.tenuring_threshold;
         let lab = if stays_young { &mut self.survivors } else { &mut self.old };
         let Some(to) = lab.main.bump(size) else { return self.forward_slow(object, header, attribute) };
-        // The guard region keeps this inside the reservation.
+        // The guard region keeps these inside the reservation.
         (to + 256).prefetch();
+        (object.address() + 512).prefetch();
         to.copy_words_from(object.address(), size);
         let copy = ObjectRef::initialize(to, if stays_young { header.older() } else { header });
         if !SHARED {
@@ -433,16 +397,6 @@ impl<'a> Evacuator<'a> {
             self.keep(object, header);
         }
     }
-
-    fn run_callback(&mut self, object: ObjectRef) {
-        let (header, is_old) = (object.header(), self.is_settled_old(object.address()));
-        let layout = self.heap.layouts.of(header);
-        let mut visitor = CallbackScan { evacuator: self, object, is_old, saw_weak: false };
-        layout.visit_undescribed(object, header, &mut visitor);
-        if visitor.saw_weak {
-            self.harvest.weak_holders.push(object);
-        }
-    }
 }
 
 /// Where an object is after the evacuation so far, or `None` if it is at risk and has not been reached.
@@ -454,50 +408,5 @@ pub fn fate(heap: &Heap, object: ObjectRef) -> Option<ObjectRef> {
             header.forwardee().or(header.has(Header::STAYS).then_some(object))
         }
         _ => Some(object),
-    }
-}
-
-struct CallbackScan<'e, 'a> {
-    evacuator: &'e mut Evacuator<'a>,
-    object: ObjectRef,
-    is_old: bool,
-    saw_weak: bool,
-}
-
-impl CallbackScan<'_, '_> {
-    /// The object that a slot refers to, if this pause may have anything to do with it.
-    fn referent(&self, slot: Slot) -> Option<ObjectRef> {
-        let target = self.evacuator.heap.address_in(slot)?;
-        (self.evacuator.tables.attribute(target) != Attribute::OLD)
-            .then(|| self.evacuator.referent(target, slot.kind))?
-    }
-}
-
-impl Visitor for CallbackScan<'_, '_> {
-    fn strong(&mut self, slot: Slot) {
-        let heap = self.evacuator.heap;
-        if slot.kind == SlotKind::Ambiguous {
-            heap.layouts.of(self.object.header()).require_pins();
-        } else if self.evacuator.update::<true, true>(slot).is_none() {
-            return;
-        }
-        if self.is_old {
-            self.evacuator.harvest.findings.note_slot(heap, Source::object(self.object), slot);
-        }
-    }
-
-    fn weak(&mut self, slot: Slot) {
-        self.saw_weak |= self.referent(slot).is_some();
-    }
-
-    fn ephemeron(&mut self, key: Slot, value: Slot) {
-        match self.referent(key).filter(|&key| fate(self.evacuator.heap, key).is_none()) {
-            Some(key) => {
-                self.saw_weak = true;
-                let waiting = self.referent(value).map(|value| (key, value));
-                self.evacuator.harvest.ephemerons.extend(waiting);
-            }
-            None => [key, value].into_iter().for_each(|slot| self.strong(slot)),
-        }
     }
 }

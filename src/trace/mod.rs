@@ -1,5 +1,6 @@
 //! Following references: the copy and mark loops, roots, remembered sets, weakness, compaction and verification.
 
+mod callback_scan;
 mod card_scan;
 mod compact;
 mod concurrent_copy;
@@ -7,6 +8,8 @@ mod ephemerons;
 mod evacuation;
 mod evacuator;
 mod graph;
+mod harvest;
+mod mark_step;
 mod marking;
 mod mortality;
 mod remembered;
