@@ -17,8 +17,9 @@
     X(DEATH_AUDIT, "exact audits of the dead") \
     X(LOST_RACE, "lost races") \
     X(SHARED_CARD, "cards shared by threads") \
-    X(FIBER_MIGRATED, "fibers resumed elsewhere") X(VISITOR, "short-lived threads") \
-        X(DEFERRED, "deferred requests") X(SWAP_IN_CYCLE, "swaps during cycles")
+    X(FIBER_MIGRATED, "fibers resumed elsewhere") \
+    X(VISITOR, "short-lived threads") X(DEFERRED, "deferred requests") \
+        X(SWAP_IN_CYCLE, "swaps during cycles")
 
 #define TALLY_CONSTANT(constant, name) TALLY_##constant,
 typedef enum { TALLIES(TALLY_CONSTANT) TALLY_COUNT } Tally;

@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <time.h>
 
-enum { SLICE_FIRST = 1, SLICE_LAST = 50, PROGRESS_EVERY = 100 };
+enum { SLICE_FIRST = 1, SLICE_LAST = 55, PROGRESS_EVERY = 100 };
 
 typedef struct {
     Overrides overrides;
