@@ -1,7 +1,7 @@
 // Reads the snapshot of host.c with memlab, and checks retainers and dominators by layout name.
 "use strict";
 const assert = require("node:assert/strict");
-const { getFullHeapFromFile, heapConfig } = require("@memlab/heap-analysis");
+const { getFullHeapFromFile } = require("@memlab/heap-analysis");
 const { hostileName, readJson } = require("./read_json.js");
 
 const LEAF_COUNT = 1000;
@@ -46,6 +46,5 @@ function checkGraph(heap) {
 }
 
 const path = process.argv[2];
-heapConfig.muteConsole = true;
 checkCounts(readJson(path));
 getFullHeapFromFile(path).then(checkGraph);
