@@ -22,6 +22,8 @@ pub struct Paused<'a> {
     registrations: MutexGuard<'a, Registrations>,
     pub started: Instant,
     pub grants_as: Claimant,
+    /// Those that have allocated since the last pause.
+    pub busy_threads: usize,
     used_before: usize,
     cpu_before: (Duration, Duration),
     /// Lines for `log=gc*`, as (tags, is debug, text). They are written once the pause has been timed.
@@ -42,6 +44,7 @@ impl Collector {
         let (heap, started) = (&self.heap, Instant::now());
         let cpu_before = if heap.report.log.is_detailed() { os::cpu_times() } else { Default::default() };
         let mut books = self.books.lock().held();
+        let busy_threads = world.threads().filter(|thread| thread.inline.top.get() != 0).count();
         world.threads().for_each(|thread| self.harvest(thread, &mut books.ledger));
         heap.retire_shared_cursors();
         let (registrations, used_before) = (self.roots.registrations(), heap.space().used_bytes());
@@ -52,6 +55,7 @@ impl Collector {
             registrations,
             started,
             grants_as: Claimant::Stalled,
+            busy_threads,
             used_before,
             cpu_before,
             details: Vec::new(),

@@ -149,11 +149,12 @@ impl Paused<'_> {
         is_mixed
     }
 
-    /// Marking cannot start while there are candidates. Once it is due, only those that cost little are still worth it.
+    /// Marking cannot start while there are candidates. Once the room is nearly gone, only those that cost little are still worth it.
     fn give_way_to_marking(&mut self, copies_failed: bool) {
         let heap = &self.collector.heap;
         if heap.options.heuristics == Heuristics::Adaptive && !self.books.cycle.is_thorough {
-            let is_due = copies_failed || self.books.planner.until_marking(heap, &heap.space()) == 0;
+            let (planner, room) = (&self.books.planner, self.books.planner.rule.headroom(&heap.space()));
+            let is_due = copies_failed || room.available < room.capacity.saturating_sub(planner.live) / 8;
             let mut candidates = self.collector.candidates.lock().held();
             let is_dear = |region| candidates.by_region[region].census.live > REGION_BYTES / 4;
             if is_due && candidates.order.last().is_some_and(is_dear) {
@@ -198,6 +199,7 @@ impl Paused<'_> {
         let sample = CopySample {
             allocated,
             wanted_eden,
+            busy_cpus: planner.cpus.min(self.busy_threads).max(1),
             survived: evacuated.copied_bytes(),
             promoted: evacuated.promoted_bytes,
             cards: evacuated.cards,

@@ -14,6 +14,8 @@ pub struct LargeObjects {
     holes: Extents,
     extents: BTreeMap<ObjectRef, Span>,
     young: Vec<ObjectRef>,
+    /// Where the latest extent starts.
+    latest: Address,
 }
 
 /// Room for a large object that does not exist yet. Pauses leave it alone.
@@ -35,7 +37,7 @@ impl Space {
         }
         let (bytes, mut zero) = (large_footprint(bytes), Span::default());
         let hole = self.large.holes.best_fit(bytes).or_else(|| {
-            let regions = self.find_regions(bytes.next_multiple_of(REGION_BYTES))?;
+            let regions = self.regions_below_latest(bytes).or_else(|| self.find_regions(bytes.next_multiple_of(REGION_BYTES)))?;
             if self.take_regions(heap, regions, Attribute::LARGE, claimant)? {
                 zero = regions;
             }
@@ -43,10 +45,19 @@ impl Space {
         })?;
         let extent = Span::new(hole.end - bytes, hole.end);
         self.large.holes.remove(extent);
+        self.large.latest = extent.start;
         self.free_regions_within(heap, Span::new(hole.start, extent.start));
         self.spend(bytes as isize);
         self.publish(heap);
         Some(LargeRoom { extent, zero })
+    }
+
+    /// The free regions that would make the hole below the latest object big enough. Objects of a few regions would
+    /// waste much if each began a run of its own.
+    fn regions_below_latest(&self, bytes: usize) -> Option<Span> {
+        let hole = self.large.holes.last_starting_before(self.large.latest).filter(|hole| hole.end == self.large.latest)?;
+        let regions = Span::new((hole.end - bytes).align_down(REGION_BYTES), hole.start);
+        (bytes <= 16 * REGION_BYTES && self.free.first_missing(regions).is_none()).then_some(regions)
     }
 
     fn free_regions_within(&mut self, heap: &Heap, hole: Span) {

@@ -4,9 +4,9 @@
 use super::{BLOCK_BYTES, CARD_BYTES, Tables};
 use crate::object::Span;
 
-/// Shorter runs of free cards cost more to visit than they give.
-pub const MIN_GAP: usize = 2 * CARD_BYTES;
-const CLASSES: usize = 9;
+/// Even a single free card is worth visiting: passing those over leads to evacuations, which cost more.
+pub const MIN_GAP: usize = CARD_BYTES;
+const CLASSES: usize = 10;
 
 /// Whole blocks of one region, with gaps in them.
 #[derive(Clone, Copy, Default)]

@@ -233,7 +233,8 @@ impl Space {
         self.capacity = self.capacity.max(self.region_bytes_in_use);
         if was_committed < span.bytes() {
             self.uncommit_down_to(heap, self.capacity, span.bytes());
-            self.growth += span.bytes() - was_committed;
+            // A large object's pages may never be touched, and need no zeroing while they are fresh.
+            self.growth += if attribute == Attribute::LARGE { 0 } else { span.bytes() - was_committed };
         }
         if self.prefault_wanted() >= 4 * REGION_BYTES {
             heap.wants_prefault.store(true, Relaxed);

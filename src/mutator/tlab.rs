@@ -7,7 +7,7 @@ use crate::object::{Address, MAX_SMALL_BYTES, Span, WORD};
 use crate::report::AllocKind;
 use std::time::Instant;
 
-const WINDOW_BYTES: usize = 8 << 10;
+const WINDOW_BYTES: usize = 16 << 10;
 // The inline path must never fit a large object.
 const _: () = assert!(WINDOW_BYTES <= MAX_SMALL_BYTES);
 

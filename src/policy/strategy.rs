@@ -31,6 +31,7 @@ pub struct CopySample {
     pub promoted: usize,
     pub cards: usize,
     pub pause_ns: f64,
+    pub busy_cpus: usize,
 }
 
 pub struct Strategy {
@@ -60,8 +61,10 @@ impl Strategy {
         // What is not being measured is slowly given the benefit of the doubt again.
         self.index_per_byte.observe(self.index_per_byte.mean.min(INDEX_GUESS), 0.2);
         let allocated = sample.allocated as f64;
-        let copying =
-            sample.pause_ns + sample.cards as f64 * LOGGING_NS + sample.promoted as f64 * self.old_per_byte.mean;
+        // A pause holds up all of the program's CPUs, where the other costs fall on one thread.
+        let copying = sample.pause_ns * sample.busy_cpus as f64
+            + sample.cards as f64 * LOGGING_NS
+            + sample.promoted as f64 * self.old_per_byte.mean;
         let tenuring = allocated * (self.index_per_byte.mean + COLD_NS_PER_BYTE + self.old_per_byte.mean);
         // A pause that is dear for another reason, such as many roots, would be no cheaper for not copying.
         let is_from_survival = sample.promoted + sample.cards * 64 > sample.allocated / 16;
@@ -134,6 +137,7 @@ mod tests {
                 allocated: 1 << 24,
                 wanted_eden: 1 << 24,
                 survived: promoted / 2,
+                busy_cpus: 1,
                 promoted,
                 cards: 0,
                 pause_ns: 2e4 + promoted as f64 * 0.3,

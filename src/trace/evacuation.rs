@@ -117,9 +117,8 @@ fn clear_weak_slots(plan: &Plan, harvest: &mut Harvest, includes_ephemerons: boo
     harvest.weak_visits += clearer.visits;
 }
 
-/// The regions that an evacuation empties.
+/// The regions that an evacuation empties: all young ones, and these.
 struct CollectionSet {
-    young: Vec<Region>,
     old: Vec<Region>,
 }
 
@@ -136,7 +135,7 @@ impl CollectionSet {
             ledger.sources.append(&mut sources);
             census.region
         };
-        Self { old: candidates.into_iter().map(condemn).collect(), young: std::mem::take(&mut space.young_regions) }
+        Self { old: candidates.into_iter().map(condemn).collect() }
     }
 
     fn scope(&self) -> Scope {
@@ -203,6 +202,7 @@ pub fn evacuate(
     let (scope, map) = (set.scope(), YoungMap::new(std::mem::take(&mut ledger.young_runs)));
     let callback_roots = take_callback_roots(heap, ledger);
     let pinned = find_pinned(pause, scope, &map, mortality, &callback_roots);
+    let young_regions = std::mem::take(&mut heap.space().young_regions);
     end_phase(0);
 
     let chunks = merge_heap_roots(pause, &ledger.sources);
@@ -240,7 +240,7 @@ pub fn evacuate(
 
     heap.retire_shared_cursors();
     (ledger.young_runs, ledger.disarmed) = (harvest.survivor_runs, harvest.disarmed);
-    settle_regions(heap, ledger, set.young, &set.old, harvest.stayers, &mut harvest.findings);
+    settle_regions(heap, ledger, young_regions, &set.old, harvest.stayers, &mut harvest.findings);
     ledger.arm_objects();
     ledger.sources.append(&mut harvest.findings.to_young);
     mortality.watched.extend(heap, watched);
