@@ -58,9 +58,10 @@ static void hold_the_gclocker(size_t who) {
 }
 
 static void fill_the_timeline(void) {
-    roots[0] = new_tree(18);
+    roots[0] = new_tree(20);
     collect(GC_CAUSE_YOUNG);
-    COLLECT(EXPLICIT);
+    /* On a busy machine, a worker may wake too late for any one pause. */
+    for (int round = 0; round < 30; round++) COLLECT(EXPLICIT);
     collect(GC_CAUSE_START_MARKING);
     while (STAT(CYCLE_ACTIVE)) {
         nap(5);
