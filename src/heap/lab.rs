@@ -4,7 +4,7 @@
 //! as a run, and old ones are indexed and armed while they are still in cache. No buffer keeps a reserve.
 
 use super::parcels::Parcel;
-use super::{ARMED, BLOCK_BYTES, Claimant, Destination, Heap, REGION_BYTES};
+use super::{ARMED, BLOCK_BYTES, CHUNK_BYTES, Claimant, Destination, Heap, REGION_BYTES};
 use crate::object::{Address, ObjectRef, Span, WORD};
 use crate::os::{sync::Held, thread_identity};
 use crate::policy::{Fault, LabSize};
@@ -176,6 +176,9 @@ impl Lab {
     fn move_on(&mut self, heap: &Heap, bytes: usize) -> Option<Address> {
         self.seal_main(heap);
         if let Some(gap) = self.main.next_gap(heap, bytes) {
+            if gap.end.align_down(CHUNK_BYTES) != self.main.end.align_down(CHUNK_BYTES) {
+                heap.tables.prefetch_gaps(gap.end.align_up(CHUNK_BYTES).min(self.main.parcel.span.end - 1));
+            }
             self.waste += self.main.end - self.main.top;
             self.main.open(heap, self.destination, gap);
             return self.main.bump(bytes);

@@ -37,7 +37,8 @@ impl Space {
         }
         let (bytes, mut zero) = (large_footprint(bytes), Span::default());
         let hole = self.large.holes.best_fit(bytes).or_else(|| {
-            let regions = self.regions_below_latest(bytes).or_else(|| self.find_regions(bytes.next_multiple_of(REGION_BYTES)))?;
+            let regions =
+                self.regions_below_latest(bytes).or_else(|| self.find_regions(bytes.next_multiple_of(REGION_BYTES)))?;
             if self.take_regions(heap, regions, Attribute::LARGE, claimant)? {
                 zero = regions;
             }
@@ -55,7 +56,8 @@ impl Space {
     /// The free regions that would make the hole below the latest object big enough. Objects of a few regions would
     /// waste much if each began a run of its own.
     fn regions_below_latest(&self, bytes: usize) -> Option<Span> {
-        let hole = self.large.holes.last_starting_before(self.large.latest).filter(|hole| hole.end == self.large.latest)?;
+        let hole =
+            self.large.holes.last_starting_before(self.large.latest).filter(|hole| hole.end == self.large.latest)?;
         let regions = Span::new((hole.end - bytes).align_down(REGION_BYTES), hole.start);
         (bytes <= 16 * REGION_BYTES && self.free.first_missing(regions).is_none()).then_some(regions)
     }

@@ -9,7 +9,7 @@
 //! | values     | a bit per word      | as the index, in heaps that have value slots                      |
 //! | marks      | a bit per word      | markers and owners of buffers, by the byte; the sweep, by the word |
 
-use crate::object::{Address, ObjectRef, Span, WORD};
+use crate::object::{Address, ObjectRef, SetBits, Span, WORD};
 use crate::os::ByteMatcher;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed};
 
@@ -209,6 +209,14 @@ impl Tables {
     pub fn matching_cards(&self, chunk: Address, value: u8) -> u64 {
         // SAFETY: a chunk's cards are one mapped cache line.
         unsafe { self.matcher.matches(self.card(chunk.align_down(CHUNK_BYTES)).as_ptr() as usize, value) }
+    }
+
+    /// Starts loading a chunk's free cards and its index. Scattered gaps defeat the CPU's own prefetching.
+    pub fn prefetch_gaps(&self, chunk: Address) {
+        let chunk = chunk.align_down(CHUNK_BYTES);
+        SetBits(self.matching_cards(chunk, UNARMED)).take(32).for_each(|card| (chunk + card * CARD_BYTES).prefetch());
+        [chunk, chunk + CHUNK_BYTES / 2].into_iter().for_each(|half| Address::of(self.index(half)).prefetch());
+        Address::of(self.card(chunk + CHUNK_BYTES)).prefetch();
     }
 
     /// The first run of unarmed cards within `span` that is at least `bytes` long.

@@ -79,6 +79,7 @@ impl<'a> Step<'a> {
                     (0..BLOCK_BYTES / 64).for_each(|line| (entry.align_down(BLOCK_BYTES) + line * 64).prefetch());
                 } else {
                     entry.prefetch();
+                    (entry + 3 * WORD).prefetch();
                 }
                 Address::of(self.tables.index(entry)).prefetch();
                 Address::of(self.tables.mark_word(entry)).prefetch();

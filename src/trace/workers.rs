@@ -100,12 +100,13 @@ impl Workers {
         };
         // SAFETY: the job is withdrawn, and every helper that took it has finished, before this function returns.
         let job = unsafe { std::mem::transmute::<&(dyn Fn(usize) + Sync), &'static Job>(&job) };
-        let is_offered = Cell::new(false);
+        let (is_offered, started) = (Cell::new(false), Instant::now());
         let result = lead(&|| {
             if self.count > 1 && !is_offered.replace(true) {
                 self.offer(heap, job);
             }
         });
+        heap.report.span(phase, started);
         if is_offered.get() {
             self.shared.board.lock().job = None;
             let mut patience = os::sync::Patience::default();
