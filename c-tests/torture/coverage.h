@@ -18,8 +18,8 @@
     X(LOST_RACE, "lost races") \
     X(SHARED_CARD, "cards shared by threads") \
     X(FIBER_MIGRATED, "fibers resumed elsewhere") \
-    X(VISITOR, "short-lived threads") X(DEFERRED, "deferred requests") \
-        X(SWAP_IN_CYCLE, "swaps during cycles")
+    X(VISITOR, "short-lived threads") \
+    X(DEFERRED, "deferred requests") X(SWAP_IN_CYCLE, "swaps during cycles")
 
 #define TALLY_CONSTANT(constant, name) TALLY_##constant,
 typedef enum { TALLIES(TALLY_CONSTANT) TALLY_COUNT } Tally;
