@@ -22,9 +22,13 @@ enum { MAX_THREADS = 64, KB = 1024, MB = 1024 * KB };
     X(PINS, "pins") \
     X(CRITICAL, "critical") \
     X(WEAK, "weak") \
-    X(EPHEMERONS, "ephemerons") X(HOOK, "hook") X(FINALIZERS, "finalizers") X(FIBERS, "fibers") \
-        X(NATIVE, "native") X(VISITORS, "visitors") X(SHARING, "sharing") X(COLLECT, "collect") \
-            X(EXHAUST, "exhaust") X(DEATHS, "deaths")
+    X(EPHEMERONS, "ephemerons") \
+    X(HOOK, "hook") \
+    X(FINALIZERS, "finalizers") \
+    X(FIBERS, "fibers") \
+    X(NATIVE, "native") \
+    X(VISITORS, "visitors") \
+    X(SHARING, "sharing") X(COLLECT, "collect") X(EXHAUST, "exhaust") X(DEATHS, "deaths")
 
 #define FEATURE_CONSTANT(constant, name) FEATURE_##constant,
 typedef enum { FEATURE_CORE, FEATURES(FEATURE_CONSTANT) FEATURE_COUNT } Feature;
