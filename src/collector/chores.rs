@@ -1,7 +1,7 @@
 //! A cycle's work other than marking, in pieces that each take well under a millisecond.
 
 use crate::heap::Region;
-use crate::object::{ObjectRef, Span};
+use crate::object::{Address, ObjectRef, Span};
 use crate::os::sync::Held;
 use crate::trace::Progress;
 use std::sync::Mutex;
@@ -13,6 +13,7 @@ pub enum Chore {
     },
     /// Objects that wait for their finalizers are roots, and there may be millions.
     GreyQueued(Region),
+    ScanFibers(Vec<Address>),
     FindFinalizable(Region),
     Release(Region),
     /// `rearm` as for `Heap::sweep`.

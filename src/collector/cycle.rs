@@ -10,6 +10,7 @@ use crate::trace::*;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
+const FIBERS_PER_SCAN: usize = 64;
 const REGIONS_PER_SWEEP: usize = 8;
 
 /// What the pauses of one cycle pass on to each other.
@@ -65,6 +66,8 @@ impl Paused<'_> {
             .cycle
             .chores
             .add(collector.mortality.lock().held().queued.old_regions().into_iter().map(Chore::GreyQueued));
+        let fibers = collector.roots.fibers.begin_snapshot();
+        collector.cycle.chores.add(fibers.chunks(FIBERS_PER_SCAN).map(|fibers| Chore::ScanFibers(fibers.to_vec())));
         heap.set_stage(Stage::Marking);
         let (space, planner) = (heap.space(), &books.planner);
         books.cycle.at_start = space.usage;

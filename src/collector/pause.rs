@@ -24,7 +24,7 @@ pub struct Paused<'a> {
     pub grants_as: Claimant,
     /// Those that have allocated since the last pause.
     pub busy_threads: usize,
-    used_before: usize,
+    pub used_before: usize,
     cpu_before: (Duration, Duration),
     /// Lines for `log=gc*`, as (tags, is debug, text). They are written once the pause has been timed.
     pub details: Vec<(&'static str, bool, String)>,

@@ -3,7 +3,7 @@
 use super::Collector;
 use super::chores::{Chore, Chores};
 use crate::heap::{ARMED, Census, Stage};
-use crate::mutator::{Finalizer, Mutator};
+use crate::mutator::{Fiber, Finalizer, Mutator};
 use crate::object::{Address, ObjectRef};
 use crate::os::sync::Held;
 use crate::trace::*;
@@ -41,6 +41,13 @@ impl Collector {
         work.marker.step(heap, &self.logs, thread.is_none())
     }
 
+    /// Comes before a parked fiber changes, by running or by being destroyed.
+    pub fn before_fiber_changes(&self, thread: &Mutator, fiber: *const Fiber) {
+        if self.heap.stage().takes_snapshots() {
+            snapshot_fiber(&self.heap, &self.roots.fibers, Address::of(fiber), &mut thread.local().snapshots);
+        }
+    }
+
     fn perform(&self, chore: Chore, thread: Option<&Mutator>) {
         let (heap, work) = (&self.heap, &self.cycle);
         let copier = || thread.expect("pauses finish an evacuation by other means");
@@ -49,6 +56,11 @@ impl Collector {
             Chore::GreyQueued(region) => {
                 let queued = self.mortality.lock().held().queued.objects_in(region).map(ObjectRef::address).collect();
                 work.marker.grey(queued);
+            }
+            Chore::ScanFibers(fibers) => {
+                let mut entries = Vec::new();
+                fibers.into_iter().for_each(|fiber| snapshot_fiber(heap, &self.roots.fibers, fiber, &mut entries));
+                work.marker.grey(entries);
             }
             Chore::FindFinalizable(region) => {
                 let dead = self.mortality.lock().held().finalizable.take_unmarked(heap, region);

@@ -200,7 +200,7 @@ impl Paused<'_> {
             allocated,
             wanted_eden,
             busy_cpus: planner.cpus.min(self.busy_threads).max(1),
-            survived: evacuated.copied_bytes(),
+            survived: allocated.saturating_sub(self.used_before.saturating_sub(heap.space().used_bytes())),
             promoted: evacuated.promoted_bytes,
             cards: evacuated.cards,
             pause_ns,

@@ -143,7 +143,11 @@ pub unsafe extern "C" fn gc_fiber_create(thread: *mut InlineState, stack: *mut c
 /// Forgets a fiber that is parked, finished or not started. Returns 0 on success.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gc_fiber_destroy(thread: *mut InlineState, fiber: *mut Fiber) -> i32 {
-    status("gc_fiber_destroy", || running(thread)?.0.roots.fibers.destroy(fiber))
+    status("gc_fiber_destroy", || {
+        let (collector, thread) = running(thread)?;
+        collector.before_fiber_changes(thread, fiber);
+        collector.roots.fibers.destroy(fiber)
+    })
 }
 
 /// Parks the current stack with its frames, makes `to` current (NULL is the thread's own stack), and calls
@@ -161,9 +165,13 @@ pub unsafe extern "C-unwind" fn gc_fiber_switch(
     status("gc_fiber_switch", || {
         let ((collector, thread), swap) = (running(thread)?, callback(swap)?);
         collector.safepoint(thread);
+        // SAFETY: the host passes NULL or a live fiber.
+        let to = unsafe { to.as_ref() };
+        if let Some(fiber) = to.filter(|fiber| !collector.roots.fibers.is_in_snapshot(fiber)) {
+            collector.before_fiber_changes(thread, fiber);
+        }
         os::with_registers_on_stack(|anchor| {
-            // SAFETY: the host passes NULL or a live fiber.
-            collector.roots.fibers.switch(thread, unsafe { to.as_ref() }, anchor)?;
+            collector.roots.fibers.switch(thread, to, anchor)?;
             // SAFETY: the host's function with the host's argument.
             unsafe { swap(argument) };
             Ok(())

@@ -1,5 +1,5 @@
 //! Stacks that threads switch between. A parked stack cannot change, so once it points at nothing young, young pauses
-//! skip it until it runs again.
+//! skip it until it runs again, and marking can scan it while the program runs.
 
 use super::{Frame, Mutator};
 use crate::object::{Address, Span};
@@ -8,8 +8,8 @@ use crate::report::{Error, Result};
 use rustc_hash::FxHashSet;
 use std::cell::Cell;
 use std::sync::Mutex;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 /// A stack that the host switches to and from.
 pub struct Fiber {
@@ -21,6 +21,8 @@ pub struct Fiber {
     outer_anchor: Cell<usize>,
     last_thread: Cell<Address>,
     is_recent: Cell<bool>,
+    /// The last marking whose snapshot has this stack in it.
+    snapshot: AtomicUsize,
 }
 
 impl Fiber {
@@ -33,12 +35,13 @@ impl Fiber {
             frames,
             outer_anchor: Cell::new(0),
             last_thread: Cell::default(),
+            snapshot: AtomicUsize::new(0),
             is_recent: Cell::new(false),
         }
     }
 
     pub fn is_parked(&self) -> bool {
-        !self.is_running.load(Relaxed)
+        !self.is_running.load(Acquire)
     }
 }
 
@@ -51,7 +54,11 @@ struct Lists {
 }
 
 #[derive(Default)]
-pub struct Fibers(Mutex<Lists>);
+pub struct Fibers {
+    lists: Mutex<Lists>,
+    /// Counts markings. It changes only in pauses.
+    snapshot: AtomicUsize,
+}
 
 impl Mutator {
     pub fn current_stack(&self) -> &Fiber {
@@ -68,12 +75,12 @@ impl Fibers {
         let fiber = Box::new(Fiber::running(Span::sized(stack, bytes)));
         fiber.is_running.store(false, Relaxed);
         let fiber = Box::into_raw(fiber);
-        self.0.lock().held().all.insert(Address::of(fiber));
+        self.lists.lock().held().all.insert(Address::of(fiber));
         Ok(fiber)
     }
 
     pub fn destroy(&self, fiber: *const Fiber) -> Result<()> {
-        let (mut lists, address) = (self.0.lock().held(), Address::of(fiber));
+        let (mut lists, address) = (self.lists.lock().held(), Address::of(fiber));
         // SAFETY: a listed fiber is a live box, which is unlisted as it is dropped.
         unsafe {
             if !lists.all.contains(&address) || !(*fiber).is_parked() {
@@ -106,7 +113,7 @@ impl Fibers {
         from.frames.set(thread.inline.frames.replace(target.frames.get()));
         from.outer_anchor.set(thread.anchor.replace(target.outer_anchor.get()));
         if !thread.fiber.get().is_null() && !from.is_recent.replace(true) {
-            self.0.lock().held().recent.insert(Address::of(from));
+            self.lists.lock().held().recent.insert(Address::of(from));
         }
         thread.fiber.set(to.map_or(std::ptr::null(), std::ptr::from_ref));
         from.is_running.store(false, Release);
@@ -123,9 +130,31 @@ impl Fibers {
         thread.fiber.set(std::ptr::null());
     }
 
+    /// For the pause that starts marking. Returns the fibers, each of which must go through `scan_once`.
+    pub fn begin_snapshot(&self) -> Vec<Address> {
+        self.snapshot.fetch_add(1, Relaxed);
+        self.lists.lock().held().all.iter().copied().collect()
+    }
+
+    /// Runs `scan` if the fiber exists, is parked, and is not in the snapshot yet. Whoever resumes or destroys a fiber
+    /// during marking calls this first, and so waits for a scan that is under way.
+    pub fn scan_once(&self, fiber: Address, scan: impl FnOnce(&Fiber)) {
+        let lists = self.lists.lock().held();
+        // SAFETY: listed fibers are live.
+        let fiber = lists.all.contains(&fiber).then(|| unsafe { &*fiber.as_ptr::<Fiber>() });
+        if let Some(fiber) = fiber.filter(|fiber| fiber.is_parked() && !self.is_in_snapshot(fiber)) {
+            scan(fiber);
+            fiber.snapshot.store(self.snapshot.load(Relaxed), Release);
+        }
+    }
+
+    pub fn is_in_snapshot(&self, fiber: &Fiber) -> bool {
+        fiber.snapshot.load(Acquire) == self.snapshot.load(Relaxed)
+    }
+
     /// For pauses.
     pub fn for_each_parked(&self, only_recent: bool, mut each: impl FnMut(&Fiber)) {
-        let lists = self.0.lock().held();
+        let lists = self.lists.lock().held();
         // SAFETY: listed fibers are live.
         let fibers = if only_recent { &lists.recent } else { &lists.all }
             .iter()
@@ -135,7 +164,7 @@ impl Fibers {
 
     /// For the end of a young pause. A fiber that is running joins the recent ones again when it parks.
     pub fn keep_recent(&self, mut points_at_young: impl FnMut(&Fiber) -> bool) {
-        let recent = &mut self.0.lock().held().recent;
+        let recent = &mut self.lists.lock().held().recent;
         recent.retain(|fiber| {
             // SAFETY: listed fibers are live.
             let fiber = unsafe { &*fiber.as_ptr::<Fiber>() };
@@ -149,6 +178,11 @@ impl Fibers {
 impl Drop for Fibers {
     fn drop(&mut self) {
         // SAFETY: listed fibers are live boxes.
-        self.0.get_mut().held().all.drain().for_each(|fiber| drop(unsafe { Box::from_raw(fiber.as_ptr::<Fiber>()) }));
+        self.lists
+            .get_mut()
+            .held()
+            .all
+            .drain()
+            .for_each(|fiber| drop(unsafe { Box::from_raw(fiber.as_ptr::<Fiber>()) }));
     }
 }

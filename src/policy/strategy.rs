@@ -67,7 +67,7 @@ impl Strategy {
             + sample.promoted as f64 * self.old_per_byte.mean;
         let tenuring = allocated * (self.index_per_byte.mean + COLD_NS_PER_BYTE + self.old_per_byte.mean);
         // A pause that is dear for another reason, such as many roots, would be no cheaper for not copying.
-        let is_from_survival = sample.promoted + sample.cards * 64 > sample.allocated / 16;
+        let is_from_survival = sample.promoted.max(sample.survived / 2) + sample.cards * 64 > sample.allocated / 16;
         if !self.probes_cheaply(sample.wanted_eden) {
             self.since_full_probe = 0;
         }

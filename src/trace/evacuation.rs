@@ -174,7 +174,7 @@ fn find_pinned(
             mortality.watched.young_objects().chain(callback_roots.iter().copied()),
             pin,
         ),
-        Scope::All => for_each_pinned_by(pause.heap, map, mortality.watched.objects(), pin),
+        _ => for_each_pinned_by(pause.heap, map, mortality.watched.objects(), pin),
     }
     pinned
 }

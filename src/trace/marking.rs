@@ -59,13 +59,13 @@ impl Marker {
     pub fn start(&self, pause: Pause, ledger: &Ledger) {
         let heap = pause.heap;
         let mut entries = Vec::new();
-        pause.for_each_pinned(Scope::All, &YoungMap::new(ledger.young_runs.clone()), |object| {
+        pause.for_each_pinned(Scope::Snapshot, &YoungMap::new(ledger.young_runs.clone()), |object| {
             entries.push(object.address())
         });
         entries.retain(|&object| !heap.is_young(object));
         let mut snapshot = Snapshot { heap, entries: &mut entries, ephemerons: &mut Vec::new(), saw_weak: false };
         let mut grey = |slot| crate::object::Visitor::strong(&mut snapshot, slot);
-        pause.for_each_root_slot(Scope::All, &mut grey);
+        pause.for_each_root_slot(Scope::Snapshot, &mut grey);
         let large = heap.space().young_large().to_vec();
         for object in ledger.young_runs.iter().flat_map(|&run| heap.objects_in(run)).chain(large) {
             heap.layouts.of(object.header()).visit_all(object, object.header(), &mut grey);

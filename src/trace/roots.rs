@@ -3,7 +3,7 @@
 
 use super::Pause;
 use crate::heap::{Heap, YoungMap};
-use crate::mutator::{Fiber, Frame, Mutator, Participant, Registration};
+use crate::mutator::{Fiber, Fibers, Frame, INTERIOR_ENTRY, Mutator, Participant, Registration};
 use crate::object::{Address, Fates, ObjectRef, Slot, SlotKind, Span, WORD, call_trace, call_weak_hook};
 use crate::os::{self, FakeStack};
 use crate::policy::Stacks;
@@ -14,12 +14,14 @@ use std::collections::BTreeSet;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
     Young,
+    /// All objects, but parked fibers are left to `snapshot_fiber`.
+    Snapshot,
     All,
 }
 
 impl Scope {
     fn covers(self, heap: &Heap, address: Address) -> bool {
-        self == Self::All || heap.is_young(address)
+        self != Self::Young || heap.is_young(address)
     }
 }
 
@@ -82,14 +84,33 @@ fn guesses_in(heap: &Heap, span: Span, fake_stack: Option<FakeStack>, each: &mut
     }
 }
 
+/// Calls `each` with the addresses in the heap that a parked fiber refers to, or might.
+fn for_each_in_fiber(heap: &Heap, fiber: &Fiber, mut each: impl FnMut(Address)) {
+    for (span, kind) in parked_runs(heap, fiber) {
+        match kind {
+            SlotKind::Ambiguous => guesses_in(heap, span, None, &mut each),
+            _ => span.steps(WORD).filter_map(|address| heap.address_in(Slot::new(address, kind))).for_each(&mut each),
+        }
+    }
+}
+
+/// Adds to `entries` what the marker must hear of from a parked fiber, unless it has.
+pub fn snapshot_fiber(heap: &Heap, fibers: &Fibers, fiber: Address, entries: &mut Vec<Address>) {
+    let mut grey =
+        |address: Address| entries.extend((!heap.is_young(address)).then(|| address.align_down(WORD) + INTERIOR_ENTRY));
+    fibers.scan_once(fiber, |fiber| for_each_in_fiber(heap, fiber, &mut grey));
+}
+
 impl Pause<'_> {
     fn for_each_run(&self, scope: Scope, mut each: impl FnMut(Run, Option<FakeStack>)) {
         for thread in self.world.threads().filter(|thread| !thread.is_collector) {
             thread_runs(self.heap, thread, |run| each(run, thread.fake_stack));
         }
-        self.roots.fibers.for_each_parked(scope == Scope::Young, |fiber| {
-            parked_runs(self.heap, fiber).for_each(|run| each(run, None))
-        });
+        if scope != Scope::Snapshot {
+            self.roots.fibers.for_each_parked(scope == Scope::Young, |fiber| {
+                parked_runs(self.heap, fiber).for_each(|run| each(run, None))
+            });
+        }
         for (address, registration) in self.registered() {
             if let Registration::Slots(count, kind) = registration {
                 each((Span::sized(address, count * WORD), kind), None);
@@ -137,7 +158,7 @@ impl Pause<'_> {
 
     fn for_each_long_pin(&self, scope: Scope, mut each: impl FnMut(ObjectRef)) {
         let pins = self.roots.pins();
-        if scope == Scope::All || pins.is_empty() {
+        if scope != Scope::Young || pins.is_empty() {
             return pins.keys().copied().for_each(each);
         }
         let space = self.heap.space();
@@ -169,17 +190,9 @@ impl Pause<'_> {
         let (heap, map) = (self.heap, std::cell::LazyCell::new(|| YoungMap::new(young_runs.to_vec())));
         self.roots.fibers.keep_recent(|fiber| {
             let mut found = false;
-            let mut check =
-                |address| found = found || (heap.is_young(address) && map.object_around(heap, address).is_some());
-            for (span, kind) in parked_runs(heap, fiber) {
-                match kind {
-                    SlotKind::Ambiguous => guesses_in(heap, span, None, &mut check),
-                    _ => span
-                        .steps(WORD)
-                        .filter_map(|address| heap.address_in(Slot::new(address, kind)))
-                        .for_each(&mut check),
-                }
-            }
+            for_each_in_fiber(heap, fiber, |address| {
+                found = found || (heap.is_young(address) && map.object_around(heap, address).is_some())
+            });
             found
         });
     }
