@@ -1,6 +1,7 @@
 """Runs one workload on one collector, and reads its result."""
 
 import math
+import mmap
 import os
 import subprocess
 from dataclasses import dataclass, field
@@ -84,6 +85,7 @@ def measure(case: Case, settings: Settings) -> Run:
         LOGS.mkdir(parents=True, exist_ok=True)
         case.log.unlink(missing_ok=True)
     command = command_for(case, settings)
+    _warm_memory(math.ceil((case.heap_mib or 3 * case.workload.live_mib) * 1.2) + 64)
     try:
         process = subprocess.run(
             command, capture_output=True, text=True, timeout=settings.timeout_seconds, check=False
@@ -105,6 +107,18 @@ def measure(case: Case, settings: Settings) -> Run:
     if settings.pauses and case.log.exists():
         metrics |= pause_statistics(case.log.read_text())
     return Run(case, Status.OK, checksum, metrics)
+
+
+def _warm_memory(mebibytes: int) -> None:
+    """Touches and frees as much memory as the run will use.
+
+    A virtual machine's host takes back pages that stay free. Getting them again is so slow that
+    it would otherwise decide the result for whichever collector ran first.
+    """
+    with mmap.mmap(-1, mebibytes << 20, flags=mmap.MAP_PRIVATE) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        for offset in range(0, len(memory), mmap.PAGESIZE):
+            memory[offset] = 1
 
 
 def _jvm_flags(case: Case, settings: Settings) -> list[str]:
