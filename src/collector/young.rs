@@ -194,7 +194,8 @@ impl Paused<'_> {
         planner.survival =
             (evacuated.copied_bytes() as f64 / allocated.max(1) as f64).max(planner.survival * 0.7).min(1.0);
         if !planner.strategy.probes_cheaply(wanted_eden) {
-            planner.nursery.observe(allocated, pause_ns, run_ns);
+            // With more threads than CPUs, stopping and starting them is most of a pause's cost.
+            planner.nursery.observe(allocated, pause_ns + 2.0 * self.world.waited.as_nanos() as f64, run_ns);
         }
         let sample = CopySample {
             allocated,
