@@ -35,17 +35,17 @@ static void each_has_its_threshold_of_garbage(void) {
     }
 }
 
-/* Two dead nodes in a row never cover more than one card. */
+/* One dead node between two live ones never covers a card. */
 static void adaptive_evacuates_when_the_gaps_are_too_small_to_use(void) {
     for (size_t mode = 0; mode < COUNT_OF(MODES); mode++) {
         open_heap("mode=%s,max-heap=32m,workers=0,stacks=precise,young=4m", MODES[mode]);
         make_table(&roots[0], 600000);
         COLLECT(EXPLICIT);
-        thin_table(&roots[0], 3);
+        thin_table(&roots[0], 2);
         uint64_t copied = STAT(COPIED_BYTES);
         run_cycle();
         CHECK_THAT(STAT(COPIED_BYTES) - copied, >, MB);
-        check_table(&roots[0], 3);
+        check_table(&roots[0], 2);
         close_heap();
     }
 }

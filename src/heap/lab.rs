@@ -14,8 +14,6 @@ use std::time::Instant;
 
 /// A larger object may not make a buffer skip gaps that smaller ones could use.
 const MEDIUM_BYTES: usize = 256;
-/// The next pause walks a whole run to find an object that a stack points into.
-const SURVIVOR_RUN_BYTES: usize = 32 << 10;
 
 #[derive(Default)]
 pub struct Cursor {
@@ -185,8 +183,7 @@ impl Lab {
         }
         let started = heap.report.alloc_trace.as_ref().map(|trace| (trace, Instant::now()));
         // The size grows even if this object bypasses the buffer, so that a run of such objects soon fits.
-        let want =
-            self.size.double(if self.destination == Destination::Survivor { SURVIVOR_RUN_BYTES } else { REGION_BYTES });
+        let want = self.size.double(REGION_BYTES);
         let (kind, size, address) = if heap.options.tlab && bytes <= want {
             let size = self.refill(heap, want, bytes)?;
             (self.kind(), size, self.main.bump(bytes))

@@ -99,6 +99,8 @@ impl<'a> Evacuator<'a> {
                     },
                 );
                 done += ROUND;
+                // Keeps runs short, since the next pause walks a whole one to find an object that a stack points into.
+                self.survivors.seal_main(self.heap);
                 if self.stack.len() >= 2 {
                     if done + self.stack.len() > TASKS_BEFORE_WAKING {
                         wake();
