@@ -148,10 +148,10 @@ impl<'a> Step<'a> {
     /// Adds the slots' targets to `reached` if they are in `block`, and to the stack if they are not.
     #[inline(always)]
     fn follow<const RICH: bool>(&mut self, masks: SlotMasks, from: ObjectRef, block: Address, reached: &mut u64) {
-        let (base, span) = (self.tables.base, self.tables.span);
+        let (base, span, encoding) = (self.tables.base, self.tables.span, self.heap.encoding);
         for slot in masks.slots(from) {
             let word = slot.address.load();
-            let target = if RICH { self.heap.encoding.address_in(word, slot.kind) } else { Address::new(word) };
+            let target = if RICH { encoding.address_in(word, slot.kind) } else { Address::new(word) };
             let is_near = target - block < BLOCK_BYTES;
             *reached |= u64::from(is_near) << bit_in_block(target);
             if std::hint::select_unpredictable(is_near, Address::NULL, target) - base < span {
