@@ -73,7 +73,7 @@ impl Planner {
             live: 0,
             copied: 0,
             cards: 0,
-            survival: 0.0,
+            survival: 1.0,
             interval_start: (Instant::now(), 0),
             paused_ns: 0.0,
             uses_huge_pages: false,
@@ -101,8 +101,10 @@ impl Planner {
 
     /// The eden that the next interval should have if there is room.
     pub fn wanted_eden(&self, heap: &Heap, space: &Space) -> usize {
-        let within_goal =
-            self.predictor.young_limit(self.cards).saturating_sub(self.tenuring.survivor_bytes.min(space.usage.young));
+        // While little has been surviving, a pause in which all does is rare enough to overrun a little.
+        let daring = if self.survival < 0.5 { 1.4 } else { 1.0 };
+        let within_goal = ((self.predictor.young_limit(self.cards) as f64 * daring) as usize)
+            .saturating_sub(self.tenuring.survivor_bytes.min(space.usage.young));
         heap.options.young.unwrap_or_else(|| self.nursery.wanted().min(within_goal).max(LEAST_EDEN))
     }
 

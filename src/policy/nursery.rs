@@ -21,8 +21,8 @@ impl Nursery {
     /// After a pause of `pause_ns` that ended `run_ns` of filling an eden of `bytes`.
     pub fn observe(&mut self, bytes: usize, pause_ns: f64, run_ns: f64) {
         let share = pause_ns / run_ns.max(1.0);
-        self.calm_pauses = if share < 0.01 { self.calm_pauses + 1 } else { 0 };
-        if share > 0.03 {
+        self.calm_pauses = if share < 0.02 { self.calm_pauses + 1 } else { 0 };
+        if share > 0.04 {
             self.wanted = self.wanted.max(bytes * if share > 0.2 { 4 } else { 2 });
         } else if self.calm_pauses >= 4 {
             self.calm_pauses = 0;
