@@ -18,7 +18,7 @@ pub struct Sizing {
 impl Sizing {
     pub fn new(options: &Options, max: usize) -> Self {
         // A host that names a limit has said how much memory it can spare.
-        let greatest_factor = if options.max_heap.is_some() { 4.0 } else { 2.2 };
+        let greatest_factor = if options.max_heap.is_some() { 4.0 } else { 2.0 };
         let base = BASE_BYTES + options.young.unwrap_or(0) * 3 / 2;
         let mut sizing =
             Self { min: options.min_heap.unwrap_or(0).min(max), max, base, factor: 2.0, greatest_factor, target: 0 };
