@@ -43,6 +43,7 @@ impl Collector {
     pub(super) fn begin_pause<'a>(&'a self, caller: &'a Mutator, world: Stopped<'a>) -> Paused<'a> {
         let (heap, started) = (&self.heap, Instant::now());
         let cpu_before = if heap.report.log.is_detailed() { os::cpu_times() } else { Default::default() };
+        caller.has_traced.set(true);
         let mut books = self.books.lock().held();
         let busy_threads = world.threads().filter(|thread| thread.inline.top.get() != 0).count();
         world.threads().for_each(|thread| self.harvest(thread, &mut books.ledger));

@@ -54,6 +54,13 @@ pub fn with_registers_on_stack<R>(body: impl FnOnce(usize) -> R) -> R {
     result
 }
 
+/// Zeroes the stack below the caller. The collector's frames leave addresses there, and a host's frame that later takes
+/// their place without writing all of its slots would keep those objects alive.
+#[inline(never)]
+pub fn scrub_stack() {
+    std::hint::black_box(&mut [0usize; 512]);
+}
+
 /// Calls `each` with every word in `range`, which may be uninitialised or in use by a native thread.
 ///
 /// # Safety
