@@ -95,12 +95,16 @@ pub struct Snapshot<'a> {
     pub entries: &'a mut Vec<Address>,
     pub ephemerons: &'a mut Vec<(Address, Address)>,
     pub saw_weak: bool,
+    /// Off for conservative objects: if each of their references also kept the object before its target, most garbage
+    /// would stay.
+    pub keeps_just_past: bool,
 }
 
 impl Visitor for Snapshot<'_> {
     fn strong(&mut self, slot: Slot) {
         if slot.kind == SlotKind::Ambiguous {
-            let guesses = self.heap.guesses(slot.address.load()).filter(|&guess| !self.heap.is_young(guess));
+            let guesses = self.heap.guesses(slot.address.load()).take(1 + usize::from(self.keeps_just_past));
+            let guesses = guesses.filter(|&guess| !self.heap.is_young(guess));
             self.entries.extend(guesses.map(|guess| guess + INTERIOR_ENTRY));
         } else {
             self.entries.extend(snapshot_entry(self.heap, slot));
@@ -203,8 +207,13 @@ impl Mutator {
         let snapshot = |header| {
             if heap.stage().takes_snapshots() {
                 let mut ephemerons = Vec::new();
-                let mut visitor =
-                    Snapshot { heap, entries: &mut local.snapshots, ephemerons: &mut ephemerons, saw_weak: false };
+                let mut visitor = Snapshot {
+                    heap,
+                    entries: &mut local.snapshots,
+                    ephemerons: &mut ephemerons,
+                    saw_weak: false,
+                    keeps_just_past: true,
+                };
                 heap.layouts.of(header).visit_undescribed(object, header, &mut visitor);
                 if visitor.saw_weak {
                     self.logs.weak_holders.lock().held().push(object);

@@ -208,8 +208,13 @@ impl<'a> Step<'a> {
         if shape.has_fields {
             self.scan_slice(Slice::whole(object));
         }
-        let mut visitor =
-            Snapshot { heap: self.heap, entries: &mut self.stack, ephemerons: &mut self.ephemerons, saw_weak: false };
+        let mut visitor = Snapshot {
+            heap: self.heap,
+            entries: &mut self.stack,
+            ephemerons: &mut self.ephemerons,
+            saw_weak: false,
+            keeps_just_past: shape.has_callback,
+        };
         if !shape.has_callback || self.in_pause || WeakKind::of(header).is_some() {
             layout.visit_undescribed(object, header, &mut visitor);
         } else {

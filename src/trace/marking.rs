@@ -63,7 +63,13 @@ impl Marker {
             entries.push(object.address())
         });
         entries.retain(|&object| !heap.is_young(object));
-        let mut snapshot = Snapshot { heap, entries: &mut entries, ephemerons: &mut Vec::new(), saw_weak: false };
+        let mut snapshot = Snapshot {
+            heap,
+            entries: &mut entries,
+            ephemerons: &mut Vec::new(),
+            saw_weak: false,
+            keeps_just_past: true,
+        };
         let mut grey = |slot| crate::object::Visitor::strong(&mut snapshot, slot);
         pause.for_each_root_slot(Scope::Snapshot, &mut grey);
         let large = heap.space().young_large().to_vec();
