@@ -65,7 +65,7 @@ size_t node_footprint(const Node *node) {
 }
 
 void node_found_dead(Node *node, const char *witness) {
-    if (!node->revivable) node->buried_by = witness;
+    if (!node->revivable && !world.plan.revives_guesses) node->buried_by = witness;
 }
 
 bool may_hold(const Node *holder, const Node *target) {

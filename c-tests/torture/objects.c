@@ -114,7 +114,8 @@ void repaint(Random *random, Ref ref) {
 
 Ref adopt(Actor *actor, void *object, const Shape *shape, size_t length) {
     Ref ref = {object, node_create(dice(actor), shape, length)};
-    ref.node->revivable = chance(dice(actor), actor->seat->round->revivable_percent);
+    ref.node->revivable = chance(dice(actor), actor->seat->round->revivable_percent) &&
+                          (world.plan.revives_guesses || !(shape->flags & GC_LAYOUT_PINS));
     actor->seat->allowance -= (int64_t)node_footprint(ref.node);
     count_live(node_footprint(ref.node));
     if (shape->stamped) memcpy(ref.object + STAMP_OFFSET, &ref.node->stamp, WORD);

@@ -101,6 +101,8 @@ static void choose_rung(Plan *plan, const Overrides *overrides) {
     plan->load_barrier = concurrent;
     plan->conservative_layouts =
         passive && fixed && plan->seed % 3 != 0 && plan->features[FEATURE_AMBIGUOUS];
+    plan->revives_guesses =
+        plan->conservative_layouts || (plan->features[FEATURE_AMBIGUOUS] && plan->seed % 4 == 0);
     plan->precise = is(choose(plan, overrides, "stacks", "- precise"), "precise");
 }
 

@@ -58,6 +58,8 @@ typedef struct {
     /* The most that the program keeps alive, short of exhausting the heap on purpose. */
     size_t ceiling;
     Barrier barrier;
+    /* Finalizers may bring back objects with ambiguous words, and so whatever those hit. */
+    bool revives_guesses;
     bool load_barrier, collects, moving, precise, conservative_layouts, critical_locks, verified,
         failing_maps;
 } Plan;
