@@ -1,5 +1,5 @@
 //! The threads that move a cycle on while the program runs, and that collect once it has gone idle. To a pause they are
-//! ordinary threads, which stop between steps. They also take the page faults of a growing heap.
+//! ordinary threads, which stop between steps. They also zero eden, and take the page faults of a growing heap.
 //! They start once the heap is more than barely used.
 
 use super::cause::Demand;
@@ -36,7 +36,7 @@ pub struct Background {
     is_running: AtomicBool,
     is_closing: AtomicBool,
     /// From the call until the heap is far enough ahead.
-    is_prefaulting: AtomicBool,
+    is_preparing: AtomicBool,
 }
 
 impl Background {
@@ -47,7 +47,7 @@ impl Background {
             called: Condvar::new(),
             is_running: false.into(),
             is_closing: false.into(),
-            is_prefaulting: false.into(),
+            is_preparing: false.into(),
         }
     }
 
@@ -63,7 +63,7 @@ impl Background {
     #[inline]
     pub fn is_needed(&self, heap: &Heap) -> bool {
         match self.is_running() {
-            true => heap.wants_prefault.load(Relaxed) && !self.is_prefaulting.load(Relaxed),
+            true => heap.wants_preparing.load(Relaxed) && !self.is_preparing.load(Relaxed),
             false => self.wanted > 0 && heap.report.stats.get(GcStat::UsedBytes) > STARTS_AT_BYTES,
         }
     }
@@ -85,7 +85,7 @@ impl Background {
             }
             self.is_running.store(true, Relaxed);
         }
-        if has_work || (collector.heap.wants_prefault.load(Relaxed) && !self.is_prefaulting.swap(true, Relaxed)) {
+        if has_work || (collector.heap.wants_preparing.load(Relaxed) && !self.is_preparing.swap(true, Relaxed)) {
             shift.calls += 1;
             self.called.notify_all();
         }
@@ -117,7 +117,7 @@ impl Background {
     pub fn forget_threads(&self) {
         std::mem::forget(std::mem::take(&mut self.shift.lock().held().threads));
         self.is_running.store(false, Relaxed);
-        self.is_prefaulting.store(false, Relaxed);
+        self.is_preparing.store(false, Relaxed);
     }
 }
 
@@ -129,7 +129,7 @@ impl Collector {
         // What had been allocated at the last look, at the last idle collection, and will be at the next aggressive start.
         let (mut last_change, mut at_idle, mut next_start) = ((allocated(), Instant::now()), None, 0);
         while !self.background.is_closing() {
-            self.prefault(&thread);
+            self.prepare_memory(&thread);
             self.take_background_steps(&thread, !was_called || options.heuristics == Heuristics::Aggressive);
             if last_change.0 != allocated() {
                 last_change = (allocated(), Instant::now());
@@ -159,16 +159,20 @@ impl Collector {
         self.leave(&thread);
     }
 
-    fn prefault(&self, thread: &Mutator) {
-        while self.heap.wants_prefault.load(Relaxed) && !self.background.is_closing() {
+    fn prepare_memory(&self, thread: &Mutator) {
+        while self.heap.wants_preparing.load(Relaxed) && !self.background.is_closing() {
+            self.world.poll(thread);
+            if self.heap.stage() == Stage::Idle && self.heap.zero_ahead() {
+                continue;
+            }
             let Some(span) = self.heap.space().next_to_prefault() else {
-                self.heap.wants_prefault.store(false, Relaxed);
+                self.heap.wants_preparing.store(false, Relaxed);
                 break;
             };
             thread.in_native(&self.world, || self.heap.prefault(span));
             self.heap.space().note_prefaulted(span);
         }
-        self.background.is_prefaulting.store(false, Relaxed);
+        self.background.is_preparing.store(false, Relaxed);
     }
 
     fn take_background_steps(&self, thread: &Mutator, is_eager: bool) {

@@ -44,7 +44,6 @@ impl Paused<'_> {
             (effort.cost_ns + in_this_pause + std::mem::take(&mut planner.paused_ns)) / elapsed.max(1.0),
         );
         planner.resize(heap, &mut space);
-        planner.strategy.observe_cycle(effort.cost_ns + in_this_pause, space.capacity.saturating_sub(marked));
         let used = usage.old_ever.saturating_sub(record.at_start.old_ever);
         planner.pacer.observe(
             record.at_start.old,
@@ -55,6 +54,9 @@ impl Paused<'_> {
         );
         let since = std::mem::replace(&mut record.at_last_end, usage);
         let became_old = usage.old_ever.saturating_sub(since.old_ever).max(1);
+        planner
+            .strategy
+            .observe_cycle(effort.cost_ns + in_this_pause, became_old.max(space.capacity.saturating_sub(marked) / 4));
         planner.rule.outside_gaps =
             ((usage.old_ever_outside_gaps - since.old_ever_outside_gaps) as f64 / became_old as f64).min(1.0);
         heap.set_stage(Stage::Idle);

@@ -91,7 +91,7 @@ impl Collector {
             background: background::Background::new(workers),
             workers: Workers::new(workers),
             roots: Roots::default(),
-            world: World::default(),
+            world: World::new(cpus),
             counts: Mutex::default(),
             mortality: Mutex::default(),
             candidates: Mutex::default(),

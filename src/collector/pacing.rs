@@ -125,14 +125,16 @@ impl Collector {
                 && (self.heap.stage() != Stage::Idle || self.background.is_needed(&self.heap)))
     }
 
-    /// The slow path of `gc_safepoint`.
-    pub fn safepoint(&self, thread: &Mutator) {
-        if thread.is_polled() {
-            thread.anchored(|| self.poll(thread));
-        }
+    /// The slow path of `gc_safepoint`. Returns whether there was anything to do.
+    #[inline(always)]
+    pub fn safepoint(&self, thread: &Mutator) -> bool {
+        thread.is_polled().then(|| thread.anchored(|| self.poll(thread))).is_some()
     }
 
     fn poll(&self, thread: &Mutator) {
+        if thread.is_polled() {
+            thread.needs_scrub.set(true);
+        }
         self.world.poll(thread);
         if self.logs.are_full() && self.is_collecting() && !thread.presence().is_alerted() {
             self.request_as(thread, Demand::of(GcCause::Young), self.counts(), true);

@@ -4,7 +4,7 @@ use super::{Books, Collector};
 use crate::heap::{Claimant, Destination, Stage};
 use crate::mutator::{Mutator, Registrations, Room, Stopped};
 use crate::os::{self, sync::Held};
-use crate::report::{GcEvent, GcStat, Millis, Transition};
+use crate::report::{GcEvent, GcStat, Millis, PauseLine, Transition};
 use crate::trace::{Ledger, Pause, Source, verify_heap};
 use std::fmt::Display;
 use std::sync::MutexGuard;
@@ -26,8 +26,7 @@ pub struct Paused<'a> {
     pub busy_threads: usize,
     pub used_before: usize,
     cpu_before: (Duration, Duration),
-    /// Lines for `log=gc*`, as (tags, is debug, text). They are written once the pause has been timed.
-    pub details: Vec<(&'static str, bool, String)>,
+    pub details: Vec<PauseLine>,
     pub world: Stopped<'a>,
 }
 
@@ -43,7 +42,7 @@ impl Collector {
     pub(super) fn begin_pause<'a>(&'a self, caller: &'a Mutator, world: Stopped<'a>) -> Paused<'a> {
         let (heap, started) = (&self.heap, Instant::now());
         let cpu_before = if heap.report.log.is_detailed() { os::cpu_times() } else { Default::default() };
-        caller.has_traced.set(true);
+        caller.needs_scrub.set(true);
         let mut books = self.books.lock().held();
         let busy_threads = world.threads().filter(|thread| thread.inline.top.get() != 0).count();
         world.threads().for_each(|thread| self.harvest(thread, &mut books.ledger));
@@ -179,13 +178,7 @@ impl Paused<'_> {
             "gc,task",
             format_args!("GC({id}) Using {} workers of {workers} for {task}", if were_woken { workers } else { 1 }),
         );
-        for (tags, is_debug, text) in &self.details {
-            match (*tags, is_debug) {
-                ("gc", _) => log.summary(format_args!("GC({id}) {text}")),
-                (_, true) => log.debug(tags, format_args!("GC({id}) {text}")),
-                (_, false) => log.detail(tags, format_args!("GC({id}) {text}")),
-            }
-        }
+        self.details.iter().for_each(|line| log.pause_line(id, line));
         log.summary(format_args!("GC({id}) {name} {sizes} {}", Millis(duration)));
         if log.is_detailed() {
             let (now, before) = (os::cpu_times(), self.cpu_before);

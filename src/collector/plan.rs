@@ -170,7 +170,8 @@ impl Paused<'_> {
     pub fn end_young_generation(&mut self) -> usize {
         let collector = self.collector;
         let (pause, books) = self.split();
-        let promoted = promote_in_place(pause, &mut books.ledger, &mut collector.mortality.lock().held());
+        let mortality = &mut collector.mortality.lock().held();
+        let promoted = promote_in_place(pause, &mut books.ledger, mortality, &collector.candidates);
         collector.logs.remembers.store(false, Relaxed);
         promoted
     }
@@ -192,9 +193,8 @@ impl Paused<'_> {
         let prefers_old = planner.strategy.way() == Way::BornOld && options.young.is_none() && !options.verify;
         // Cards that marking has dirtied without a young generation are in no log until the sweep has rearmed them.
         let can_have_young =
-            options.has_young() && (self.has_young() || stage == Stage::Idle || stage > Stage::Sweeping);
-        let needs_barrier = stage > Stage::Sweeping;
-        if needs_barrier || (can_have_young && !prefers_old && !is_starved) {
+            options.has_young() && (self.has_young() || stage == Stage::Idle || stage.has_candidates());
+        if stage.has_candidates() || (can_have_young && !prefers_old && !is_starved) {
             if !self.has_young() {
                 self.books.ledger.forget_sources(heap);
             }
@@ -202,7 +202,11 @@ impl Paused<'_> {
         } else if self.has_young() {
             self.end_young_generation();
         }
-        self.books.planner.set_budget(heap, &collector.logs, &mut heap.space());
+        let (planner, mut space) = (&mut self.books.planner, heap.space());
+        planner.set_budget(heap, &collector.logs, &mut space);
+        let has_spare_cpu = planner.cpus > self.busy_threads;
+        let eden = if self.has_young() && has_spare_cpu { space.budget as usize } else { 0 };
+        space.plan_zeroing(heap, eden);
     }
 
     /// Hands free memory above `min-heap` back to the OS.

@@ -27,7 +27,7 @@ impl Collector {
     /// Does one short piece of the current stage. `thread` is `None` in a pause.
     pub(super) fn step(&self, thread: Option<&Mutator>) -> Progress {
         let (heap, work) = (&self.heap, &self.cycle);
-        thread.inspect(|thread| thread.has_traced.set(true));
+        thread.inspect(|thread| thread.needs_scrub.set(true));
         let progress = work.chores.do_one(|chore| self.perform(chore, thread));
         if progress != Progress::Done || heap.stage() > Stage::Resurrecting {
             return progress;

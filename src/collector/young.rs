@@ -6,9 +6,8 @@ use super::pause::Paused;
 use crate::heap::{REGION_BYTES, Stage};
 use crate::os::sync::Held;
 use crate::policy::{CopySample, Heuristics, Way};
-use crate::report::{GcEvent, GcStat};
+use crate::report::{GcEvent, GcStat, Millis, PauseLine};
 use crate::trace::{Candidate, Evacuated, PHASES, Source, evacuate, open_evacuation};
-use std::time::Instant;
 
 /// What freeing an old region costs a pause, apart from copying.
 const REGION_NS: f64 = 3000.0;
@@ -25,15 +24,18 @@ impl Paused<'_> {
         if !is_due {
             self.books.planner.strategy.reset();
         }
-        if self.promotes_in_place(is_due) {
+        let is_in_place = self.promotes_in_place(is_due);
+        if is_in_place {
             let promoted = self.end_young_generation();
             collector.logs.remembers.store(true, std::sync::atomic::Ordering::Relaxed);
             heap.report.stats.add(GcStat::PromotedInPlaceBytes, promoted);
             let ns = self.started.elapsed().as_nanos() as f64;
             self.books.planner.strategy.observe_promotion(promoted, ns);
             self.books.planner.strategy.spend(allocated.max(1));
-        } else if self.has_young() {
-            is_mixed = self.evacuate_in_increments(is_due.then_some(allocated), demand.cause == super::GcCause::Idle);
+        }
+        if self.has_young() && (!is_in_place || heap.stage() == Stage::Mixed) {
+            let sample = (is_due && !is_in_place).then_some(allocated);
+            is_mixed = self.evacuate_in_increments(sample, demand.cause == super::GcCause::Idle);
         }
         heap.report.stats.add(GcStat::YoungCollections, 1);
         heap.report.stats.add(GcStat::MixedCollections, is_mixed.into());
@@ -60,10 +62,14 @@ impl Paused<'_> {
             let room = heap.max_bytes.saturating_sub(space.region_bytes_in_use()) + gaps;
             space.usage.young > 8 * REGION_BYTES && space.usage.young as f64 * planner.survival > room as f64
         };
+        let is_preferred = planner.strategy.way() != Way::Copy;
         is_due
             && self.has_young()
-            && heap.stage() <= Stage::Sweeping
-            && (planner.strategy.way() != Way::Copy || may_not_fit())
+            && match heap.stage() {
+                Stage::Evacuating => false,
+                Stage::Rebuilding | Stage::Mixed => is_preferred,
+                _ => is_preferred || may_not_fit(),
+            }
     }
 
     /// Takes the best candidates that should cost at most `ns` in all, and at least one if `must_progress`.
@@ -149,14 +155,20 @@ impl Paused<'_> {
         is_mixed
     }
 
-    /// Marking cannot start while there are candidates. Once the room is nearly gone, only those that cost little are still worth it.
+    /// Marking cannot start while there are candidates. Once the room is nearly gone, they are kept only while evacuating
+    /// them wins bytes about as cheaply as a cycle does.
     fn give_way_to_marking(&mut self, copies_failed: bool) {
         let heap = &self.collector.heap;
         if heap.options.heuristics == Heuristics::Adaptive && !self.books.cycle.is_thorough {
             let (planner, room) = (&self.books.planner, self.books.planner.rule.headroom(&heap.space()));
             let is_due = copies_failed || room.available < room.capacity.saturating_sub(planner.live) / 8;
             let mut candidates = self.collector.candidates.lock().held();
-            let is_dear = |region| candidates.by_region[region].census.live > REGION_BYTES / 4;
+            let is_dear = |region| {
+                let Candidate { census, sources } = &candidates.by_region[region];
+                let by_marking = planner.strategy.old_ns_per_byte() * (REGION_BYTES - census.live) as f64;
+                census.live > REGION_BYTES / 4
+                    && planner.predictor.work_ns(census.live, sources.len()) > 2.0 * by_marking
+            };
             if is_due && candidates.order.last().is_some_and(is_dear) {
                 candidates.dismiss_all(heap);
             }
@@ -252,42 +264,25 @@ impl Paused<'_> {
     }
 
     fn describe(&mut self, evacuated: &Evacuated, old_regions: usize) {
+        use PauseLine::*;
         if evacuated.failed_copies > 0 {
-            self.details.push(("gc", false, "To-space exhausted".to_owned()));
+            self.details.push(Summary("To-space exhausted".to_owned()));
         }
         if !self.collector.heap.report.log.is_detailed() {
             return;
         }
-        let milliseconds = |time: std::time::Duration| time.as_secs_f64() * 1e3;
-        let phases = PHASES
-            .iter()
-            .zip(evacuated.times)
-            .map(|(phase, time)| ("gc,phases", false, format!("  {phase}: {:.3}ms", milliseconds(time))));
-        self.details.extend(phases);
-        let elapsed = Instant::now() - self.started;
-        self.details.push((
-            "gc,phases",
-            false,
-            format!("  Other: {:.3}ms", milliseconds(elapsed.saturating_sub(evacuated.times.iter().sum()))),
-        ));
-        for (tags, text) in [
-            ("gc,phases", format!("    Scanned Cards: {}", evacuated.cards)),
-            ("gc,phases", format!("    Claimed Chunks: {}", evacuated.chunks)),
-            (
-                "gc,heap",
-                format!("Survived: {}K, Promoted: {}K", evacuated.ages.total() >> 10, evacuated.promoted_bytes >> 10),
-            ),
-            (
-                "gc,heap",
-                format!(
-                    "Old evacuated: {}K of {}K",
-                    evacuated.from_old_bytes >> 10,
-                    (old_regions * REGION_BYTES) >> 10
-                ),
-            ),
-            ("gc,age", format!("New threshold {}", self.books.planner.tenuring.threshold)),
-        ] {
-            self.details.push((tags, true, text));
-        }
+        let other = self.started.elapsed().saturating_sub(evacuated.times.iter().sum());
+        let phases = PHASES.into_iter().zip(evacuated.times).chain([("Other", other)]);
+        self.details.extend(phases.map(|(phase, time)| Detail("gc,phases", format!("  {phase}: {}", Millis(time)))));
+        let [survived, promoted, from_old, old] =
+            [evacuated.ages.total(), evacuated.promoted_bytes, evacuated.from_old_bytes, old_regions * REGION_BYTES]
+                .map(|bytes| bytes >> 10);
+        self.details.extend([
+            Debug("gc,phases", format!("    Scanned Cards: {}", evacuated.cards)),
+            Debug("gc,phases", format!("    Claimed Chunks: {}", evacuated.chunks)),
+            Debug("gc,heap", format!("Survived: {survived}K, Promoted: {promoted}K")),
+            Debug("gc,heap", format!("Old evacuated: {from_old}K of {old}K")),
+            Debug("gc,age", format!("New threshold {}", self.books.planner.tenuring.threshold)),
+        ]);
     }
 }

@@ -1,9 +1,10 @@
 //! Layouts and allocation.
 
-use super::arguments::{checked, object, required, running, sized, text, trusted};
+use super::arguments::{caller, checked, object, required, running, sized, text, trusted};
 use crate::collector::Collector;
-use crate::mutator::{InlineState, Mutator};
+use crate::mutator::InlineState;
 use crate::object::{HostVisitor, LayoutSpec};
+use crate::os;
 use crate::report::{Error, Result};
 use std::ffi::{c_char, c_void};
 use std::ptr::null_mut;
@@ -110,18 +111,20 @@ pub unsafe extern "C" fn gc_alloc_tlab(thread: *mut InlineState, layout: gc_layo
     allocate_slow(thread, layout, length)
 }
 
-/// Anchors at once, in a frame with no other locals. Stale words in a larger one would keep garbage alive.
 #[inline(never)]
 pub(super) extern "C" fn allocate_slow(thread: *mut InlineState, layout: u64, length: usize) -> *mut c_void {
     #[inline(never)]
-    fn caller<'a>(thread: *mut InlineState) -> Option<&'a Mutator> {
-        checked("gc_alloc", None, || running(thread).map(|(_, thread)| Some(thread)))
-    }
-    caller(thread).map_or(null_mut(), |thread| {
-        thread.anchored(move || {
-            checked("gc_alloc", null_mut(), || Ok(Collector::of(thread).allocate(thread, layout, length)?.as_ptr()))
+    extern "C" fn anchored(thread: *mut InlineState, layout: u64, length: usize) -> *mut c_void {
+        caller(thread, "gc_alloc", running).map_or(null_mut(), |thread| {
+            thread.anchored(move || {
+                let allocate = || Ok(Collector::of(thread).allocate(thread, layout, length)?.as_ptr());
+                checked("gc_alloc", null_mut(), allocate)
+            })
         })
-    })
+    }
+    let object = anchored(thread, layout, length);
+    os::scrub_last_frame();
+    object
 }
 
 /// The exported twin of `gc_array_length`.

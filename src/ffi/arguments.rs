@@ -113,6 +113,17 @@ pub fn running<'a>(thread: *mut InlineState) -> Result<(&'a Collector, &'a Mutat
     Ok((collector, thread))
 }
 
+/// Checks a handle out of line, so that the frame which then anchors has no other locals. Stale words in those would
+/// keep garbage alive.
+#[inline(never)]
+pub fn caller<'a>(
+    thread: *mut InlineState,
+    call: &str,
+    check: impl FnOnce(*mut InlineState) -> Result<(&'a Collector, &'a Mutator)>,
+) -> Option<&'a Mutator> {
+    checked(call, None, || check(thread).map(|(_, thread)| Some(thread)))
+}
+
 pub fn object(collector: &Collector, address: *const c_void) -> Result<ObjectRef> {
     collector.heap.object_at(address as usize).ok_or_else(|| {
         Error::refused(format!("{address:p} is not an object of this heap; pass the address of its gc_header"))

@@ -2,7 +2,7 @@
 
 use super::access::{gc_load_call, gc_load_value_call, gc_write_call, store_slow};
 use super::allocation::allocate_slow;
-use super::arguments::{callback, checked, own, required, running, status};
+use super::arguments::{callback, caller, checked, own, required, running, status};
 use crate::collector::Collector;
 use crate::mutator::{Checkpoint, Fiber, InlineState, SlowPaths};
 use crate::object::Address;
@@ -45,13 +45,14 @@ pub unsafe extern "C" fn gc_thread_set_name(thread: *mut InlineState, name: *con
 /// The exported twin of `gc_safepoint`. Safepoint.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gc_safepoint_call(thread: *mut InlineState) {
-    checked("gc_safepoint", (), || {
-        let (collector, thread) = own(thread)?;
-        if thread.is_running() {
-            collector.safepoint(thread);
-        }
-        Ok(())
-    });
+    #[inline(never)]
+    extern "C" fn anchored(thread: *mut InlineState) -> bool {
+        caller(thread, "gc_safepoint", own)
+            .is_some_and(|thread| thread.is_running() && Collector::of(thread).safepoint(thread))
+    }
+    if anchored(thread) {
+        os::scrub_last_frame();
+    }
 }
 
 /// Returns `function(argument)`, run in the native state, where collections go ahead without this thread. Use it for

@@ -1,8 +1,10 @@
-//! Taking memory from the OS ahead of need, and giving it back.
+//! Making memory ready ahead of need, and giving it back to the OS.
 
 use super::{Destination, Heap, REGION_BYTES, Space};
 use crate::object::{Address, Span};
 use crate::os::HUGE_PAGE;
+use crate::report::GcStat;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// A heap that has grown by this much is likely to go on.
 const GROWING_FROM: usize = 4 << 20;
@@ -11,6 +13,8 @@ const TABLE_PAGE_REACH: usize = 64 * HUGE_PAGE;
 /// Such a gap is sure to hold a whole page.
 const LEAST_RELEASED_GAP: usize = 8 << 10;
 const MOST_AHEAD: usize = 48 << 20;
+/// A smaller eden is full before a thread has woken to zero it.
+const LEAST_ZEROED: usize = 2 << 20;
 
 impl Space {
     /// How much more should be committed before anyone asks for it.
@@ -45,6 +49,22 @@ impl Space {
         }
     }
 
+    /// Asks for so many bytes of eden to be zeroed by `Heap::zero_ahead`. The poison of `verify=on` must stay.
+    pub fn plan_zeroing(&mut self, heap: &Heap, bytes: usize) {
+        self.to_zero = if bytes < LEAST_ZEROED || heap.options.verify { 0 } else { bytes };
+        heap.wants_preparing.fetch_or(self.to_zero > 0, Relaxed);
+    }
+
+    /// Withholds the region that the program would otherwise zero next.
+    fn take_to_zero(&mut self) -> Option<Span> {
+        let span = Span::sized(self.soiled.iter().next()?.start, REGION_BYTES);
+        self.to_zero = self.to_zero.checked_sub(REGION_BYTES)?;
+        for set in [&mut self.free, &mut self.spare, &mut self.soiled] {
+            set.remove(span);
+        }
+        Some(span)
+    }
+
     /// Gives back the whole pages in the gaps of old regions, which is all that can be done where objects do not move.
     /// Returns their bytes.
     pub fn release_gaps(&mut self, heap: &Heap) -> usize {
@@ -74,6 +94,7 @@ impl Space {
             let Some(highest) = self.spare.iter().next_back() else { break };
             let span = Span::new(highest.end - excess.min(highest.bytes()), highest.end);
             excess -= self.spare.remove(span);
+            self.soiled.remove(span);
             self.growth = 0;
             // Huge pages, of the tables above all, reach into regions that were never committed.
             let free = self.free.last_starting_before(span.end).unwrap_or(span);
@@ -95,6 +116,18 @@ impl Space {
 }
 
 impl Heap {
+    /// Zeroes one region of the coming eden, and returns whether there was one. The caller is running, so no pause finds
+    /// the region missing.
+    pub fn zero_ahead(&self) -> bool {
+        let Some(span) = self.space().take_to_zero() else { return false };
+        span.start.fill(0, span.bytes());
+        self.report.stats.add(GcStat::ZeroedAheadBytes, span.bytes());
+        let mut space = self.space();
+        space.free.insert(span);
+        space.spare.insert(span);
+        true
+    }
+
     /// Takes the page faults for regions and their tables, so that the program and its pauses need not. It changes no
     /// content, so the regions may come into use meanwhile.
     pub fn prefault(&self, span: Span) {

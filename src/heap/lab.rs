@@ -35,6 +35,12 @@ impl Cursor {
         })
     }
 
+    /// From here to `end`, whatever has not been allocated is zero.
+    #[inline(always)]
+    pub fn zero_from(&self) -> Address {
+        if self.parcel.is_zero { self.parcel.span.start } else { self.end }
+    }
+
     fn open(&mut self, heap: &Heap, destination: Destination, gap: Span) {
         if destination.is_old() && heap.stage().allocates_black() {
             heap.tables.blacken(gap);
@@ -47,7 +53,7 @@ impl Cursor {
     #[inline]
     fn next_gap(&self, heap: &Heap, bytes: usize) -> Option<Span> {
         let rest = Span::new(self.end, self.parcel.span.end);
-        (!rest.is_empty()).then(|| Parcel { span: rest, free: 0 }.first_gap(&heap.tables, bytes))?
+        (!rest.is_empty()).then(|| Parcel { span: rest, ..Parcel::default() }.first_gap(&heap.tables, bytes))?
     }
 
     /// Lets go of the parcel. Returns its unused end, and the bytes before that which are too few to keep.

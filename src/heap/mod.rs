@@ -50,6 +50,10 @@ impl Stage {
         self == Self::Marking
     }
 
+    pub fn has_candidates(self) -> bool {
+        self > Self::Sweeping
+    }
+
     /// Whether whatever becomes old must be marked.
     #[inline(always)]
     pub fn allocates_black(self) -> bool {
@@ -69,8 +73,8 @@ pub struct Heap {
     pub faults: Faults,
     /// A whole number of regions.
     pub max_bytes: usize,
-    /// Raised while the heap grows, for whoever has a CPU to spare.
-    pub wants_prefault: AtomicBool,
+    /// Raised while there is memory to fault in or to zero, for whoever has a CPU to spare.
+    pub wants_preparing: AtomicBool,
     stage: AtomicU8,
     space: Mutex<Space>,
     /// For allocations that bypass a thread's own buffer, by `Destination`.
@@ -134,7 +138,7 @@ impl Heap {
                 options.alloc_trace,
                 options.timeline.as_deref(),
             )?,
-            wants_prefault: AtomicBool::new(false),
+            wants_preparing: AtomicBool::new(false),
             stage: AtomicU8::new(Stage::Idle as u8),
             space: Mutex::new(Space::new(regions)),
             shared_cursors: Default::default(),
@@ -205,10 +209,22 @@ impl Heap {
         }
     }
 
-    /// The addresses that an ambiguous word keeps alive: where it points, and just before, with any tag or box removed.
+    /// As `is_young`, for any address.
+    #[inline(always)]
+    pub fn is_young_anywhere(&self, address: Address) -> bool {
+        self.tables.contains(address) && self.is_young(address)
+    }
+
+    /// Where a word of unknown kind points, with any tag or box removed.
+    #[inline(always)]
+    pub fn bare_address(&self, word: usize) -> Address {
+        Address::new(word & self.tables.address_mask()).align_down(WORD)
+    }
+
+    /// The addresses that an ambiguous word keeps alive: where it points, and just before.
     #[inline(always)]
     pub fn guesses(&self, word: usize) -> impl Iterator<Item = Address> + '_ {
-        let address = Address::new(word & self.tables.address_mask()).align_down(WORD);
+        let address = self.bare_address(word);
         [address, address - WORD].into_iter().filter(|&guess| self.tables.contains(guess))
     }
 

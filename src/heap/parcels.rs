@@ -14,20 +14,18 @@ pub struct Parcel {
     pub span: Span,
     /// Bytes in gaps: exact if that is all of it, and else an estimate.
     pub free: usize,
+    /// Known to be zero throughout. Only eden's are, since a copy that is undone leaves its bytes behind.
+    pub is_zero: bool,
 }
 
 impl Parcel {
-    pub fn clear(span: Span) -> Self {
-        Self { span, free: span.bytes() }
-    }
-
     pub fn is_clear(&self) -> bool {
         self.free == self.span.bytes()
     }
 
     /// A part of this parcel, with its share of the gaps. Rounding down keeps a parcel that is not clear so.
     pub fn part(&self, span: Span) -> Self {
-        Self { span, free: self.free * span.bytes() / self.span.bytes() }
+        Self { span, free: self.free * span.bytes() / self.span.bytes(), ..*self }
     }
 
     pub fn first_gap(&self, tables: &Tables, bytes: usize) -> Option<Span> {

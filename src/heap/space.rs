@@ -54,9 +54,12 @@ pub struct Usage {
 }
 
 pub struct Space {
-    /// Regions not in use, and those of them that are committed.
+    /// Regions not in use, those of them that are committed, and those of these that may not be zero.
     pub(super) free: Extents,
     pub(super) spare: Extents,
+    pub(super) soiled: Extents,
+    /// How much more of the coming eden is worth zeroing ahead of the program.
+    pub(super) to_zero: usize,
     region_bytes_in_use: usize,
     next_salt: u32,
     /// Committed since memory was last given back.
@@ -82,6 +85,8 @@ impl Space {
         Self {
             free,
             spare: Extents::default(),
+            soiled: Extents::default(),
+            to_zero: 0,
             region_bytes_in_use: 0,
             next_salt: 0,
             growth: 0,
@@ -139,9 +144,9 @@ impl Space {
         };
         let want = want.min(Some(self.bytes_allowed(heap)).filter(|&allowed| allowed >= need)?);
         let parcel = self.parcels[destination as usize].take(&heap.tables, want, need).or_else(|| {
-            let region = self.open_region(heap, destination, claimant)?;
+            let whole = self.open_region(heap, destination, claimant)?;
             let parcels = &mut self.parcels[destination as usize];
-            parcels.add(Parcel::clear(region.span()), REGION_BYTES);
+            parcels.add(whole, REGION_BYTES);
             parcels.take(&heap.tables, want, need)
         });
         let other_kind = if destination == Destination::Old { Destination::Fixed } else { Destination::Old };
@@ -187,7 +192,7 @@ impl Space {
         self.usage.allocated_ever = self.usage.allocated_ever.saturating_add_signed(bytes);
     }
 
-    fn open_region(&mut self, heap: &Heap, destination: Destination, claimant: Claimant) -> Option<Region> {
+    fn open_region(&mut self, heap: &Heap, destination: Destination, claimant: Claimant) -> Option<Parcel> {
         let lowest = self.spare.iter().next().or_else(|| self.free.iter().next())?;
         let region = Region::of(lowest.start);
         let attribute = match destination {
@@ -195,7 +200,7 @@ impl Space {
             Destination::Survivor => Attribute::SURVIVOR,
             Destination::Old | Destination::Fixed => Attribute::OLD,
         };
-        self.take_regions(heap, region.span(), attribute, claimant)?;
+        let is_zero = self.take_regions(heap, region.span(), attribute, claimant)?;
         heap.tables.facts(region).is_fixed.store(destination == Destination::Fixed, Relaxed);
         if destination.is_old() {
             self.old_regions.insert(region);
@@ -204,8 +209,9 @@ impl Space {
             }
         } else {
             self.young_regions.push(region);
+            self.to_zero = self.to_zero.saturating_sub(if is_zero { 0 } else { REGION_BYTES });
         }
-        Some(region)
+        Some(Parcel { span: region.span(), free: REGION_BYTES, is_zero: is_zero && destination == Destination::Eden })
     }
 
     /// Adjacent free regions of `bytes` in all, as high as may be.
@@ -229,6 +235,7 @@ impl Space {
         {
             return None;
         }
+        let is_zero = self.soiled.remove(span) == 0;
         let was_committed = self.occupy(heap, span, attribute);
         self.capacity = self.capacity.max(self.region_bytes_in_use);
         if was_committed < span.bytes() {
@@ -237,14 +244,15 @@ impl Space {
             self.growth += if attribute == Attribute::LARGE { 0 } else { span.bytes() - was_committed };
         }
         if self.prefault_wanted() >= 4 * REGION_BYTES {
-            heap.wants_prefault.store(true, Relaxed);
+            heap.wants_preparing.store(true, Relaxed);
         }
-        Some(was_committed == 0)
+        Some(is_zero)
     }
 
     /// Returns how much of the regions was committed.
     pub(super) fn occupy(&mut self, heap: &Heap, span: Span, attribute: Attribute) -> usize {
         self.free.remove(span);
+        self.soiled.remove(span);
         self.region_bytes_in_use += span.bytes();
         for region in span.steps(REGION_BYTES).map(Region::of) {
             heap.tables.set_attribute(region, attribute);
@@ -261,6 +269,7 @@ impl Space {
             span.steps(REGION_BYTES).for_each(|start| heap.tables.set_attribute(Region::of(start), Attribute::OLD));
             self.free.insert(span);
             self.spare.insert(span);
+            self.soiled.insert(span);
             self.region_bytes_in_use -= span.bytes();
         }
     }
@@ -284,7 +293,8 @@ impl Space {
     /// Offers a region's gaps for allocation.
     pub fn offer_gaps(&mut self, heap: &Heap, destination: Destination, census: &Census) {
         // An estimate that equals the parcel's size would mean that it has no objects.
-        let parcel = Parcel { span: census.region.span(), free: census.gap_bytes.min(REGION_BYTES - 1) };
+        let parcel =
+            Parcel { span: census.region.span(), free: census.gap_bytes.min(REGION_BYTES - 1), is_zero: false };
         let is_fixed = destination.is_old() && heap.tables.facts(census.region).is_fixed.load(Relaxed);
         self.parcels[if is_fixed { Destination::Fixed } else { destination } as usize].add(parcel, census.largest_gap);
     }

@@ -42,6 +42,16 @@ impl Heap {
     /// Drops the unmarked objects from the index, unarms the cards that they leave empty, and clears the marks.
     /// `rearm` also arms the other cards, for when no barrier is running and dirty cards are in no log.
     pub fn sweep(&self, region: Region, rearm: bool) -> Census {
+        if self.tables.has_no_marks(region) {
+            self.tables.clear(region.span(), false);
+            return Census {
+                region,
+                live: 0,
+                garbage: REGION_BYTES,
+                gap_bytes: REGION_BYTES,
+                largest_gap: REGION_BYTES,
+            };
+        }
         let (live, died) = os::with_fast_instructions(
             #[inline(always)]
             || self.sweep_blocks(region, rearm),

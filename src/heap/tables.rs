@@ -10,7 +10,7 @@
 //! | marks      | a bit per word      | markers and owners of buffers, by the byte; the sweep, by the word |
 
 use crate::object::{Address, ObjectRef, SetBits, Span, WORD};
-use crate::os::ByteMatcher;
+use crate::os;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 const REGION_SHIFT: usize = 18;
@@ -108,7 +108,6 @@ pub struct Tables {
     index: usize,
     values: usize,
     marks: usize,
-    matcher: ByteMatcher,
 }
 
 /// How many bytes of heap one byte of each table covers, as a shift, in the order of the fields above.
@@ -130,8 +129,7 @@ impl Tables {
             memory += table_bytes(regions.bytes(), shift);
             biased
         });
-        let (base, span, matcher) = (regions.start, regions.bytes(), ByteMatcher::for_this_cpu());
-        Self { base, span, attributes, facts, chunks, cards, index, values, marks, matcher }
+        Self { base: regions.start, span: regions.bytes(), attributes, facts, chunks, cards, index, values, marks }
     }
 
     #[inline(always)]
@@ -208,7 +206,7 @@ impl Tables {
     #[inline(always)]
     pub fn matching_cards(&self, chunk: Address, value: u8) -> u64 {
         // SAFETY: a chunk's cards are one mapped cache line.
-        unsafe { self.matcher.matches(self.card(chunk.align_down(CHUNK_BYTES)).as_ptr() as usize, value) }
+        unsafe { os::matching_bytes(self.card(chunk.align_down(CHUNK_BYTES)).as_ptr() as usize, value) }
     }
 
     /// Starts loading a chunk's free cards and its index. Scattered gaps defeat the CPU's own prefetching.
@@ -274,6 +272,10 @@ impl Tables {
     pub fn is_marked(&self, object: ObjectRef) -> bool {
         let (byte, bit) = self.mark_bit(object.address());
         byte.load(Relaxed) & bit != 0
+    }
+
+    pub fn has_no_marks(&self, region: Region) -> bool {
+        region.span().steps(BLOCK_BYTES).all(|block| self.mark_word(block).load(Relaxed) == 0)
     }
 
     /// Marks whatever is or will be on the cards of `span`, which no marker can reach yet.

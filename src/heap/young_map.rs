@@ -2,7 +2,7 @@
 //! run is walked the first time that an address inside it is looked up.
 
 use super::{Attribute, Heap};
-use crate::object::{Address, ObjectRef, Span, WORD};
+use crate::object::{Address, Header, ObjectRef, Span, WORD};
 use std::sync::OnceLock;
 
 pub struct YoungMap {
@@ -37,9 +37,17 @@ impl Heap {
     /// The objects of a run, without its padding.
     pub fn objects_in(&self, run: Span) -> impl Iterator<Item = ObjectRef> + '_ {
         let (mut at, mut last) = (run.start, None);
+        // Runs of like objects are common, and a size that is known lets the CPU load their headers ahead.
+        let mut known = (Header(0), WORD);
         std::iter::from_fn(move || {
             // Sized only now, so that the caller can check the header first.
-            at += last.map_or(0, |object| self.size_before_move(object).max(WORD));
+            if let Some::<ObjectRef>(object) = last {
+                let header = object.header();
+                if header != known.0 {
+                    known = (header, self.size_before_move(object).max(WORD));
+                }
+                at += known.1;
+            }
             while at < run.end && at.load() == 0 {
                 at += WORD;
             }

@@ -79,3 +79,9 @@ impl Participant for Thread {
         "a modelled thread".to_owned()
     }
 }
+
+impl Default for Safepoints<Thread> {
+    fn default() -> Self {
+        Self::new(usize::MAX)
+    }
+}

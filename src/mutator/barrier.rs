@@ -91,24 +91,34 @@ pub fn with_claim(object: ObjectRef, disarm: bool, trace: impl FnOnce(Header)) -
 
 /// Turns the visits of a trace callback into work for the marker.
 pub struct Snapshot<'a> {
-    pub heap: &'a Heap,
-    pub entries: &'a mut Vec<Address>,
-    pub ephemerons: &'a mut Vec<(Address, Address)>,
+    heap: &'a Heap,
+    entries: &'a mut Vec<Address>,
+    ephemerons: &'a mut Vec<(Address, Address)>,
     pub saw_weak: bool,
-    /// Off for conservative objects: if each of their references also kept the object before its target, most garbage
-    /// would stay.
-    pub keeps_just_past: bool,
+}
+
+impl<'a> Snapshot<'a> {
+    pub fn new(heap: &'a Heap, entries: &'a mut Vec<Address>, ephemerons: &'a mut Vec<(Address, Address)>) -> Self {
+        Self { heap, entries, ephemerons, saw_weak: false }
+    }
+
+    fn guess(&mut self, address: Address) {
+        if self.heap.tables.contains(address) && !self.heap.is_young(address) {
+            self.entries.push(address + INTERIOR_ENTRY);
+        }
+    }
 }
 
 impl Visitor for Snapshot<'_> {
     fn strong(&mut self, slot: Slot) {
-        if slot.kind == SlotKind::Ambiguous {
-            let guesses = self.heap.guesses(slot.address.load()).take(1 + usize::from(self.keeps_just_past));
-            let guesses = guesses.filter(|&guess| !self.heap.is_young(guess));
-            self.entries.extend(guesses.map(|guess| guess + INTERIOR_ENTRY));
-        } else {
-            self.entries.extend(snapshot_entry(self.heap, slot));
+        match slot.kind {
+            SlotKind::Ambiguous => self.heap.guesses(slot.address.load()).for_each(|guess| self.guess(guess)),
+            _ => self.entries.extend(snapshot_entry(self.heap, slot)),
         }
+    }
+
+    fn conservative(&mut self, word: Address) {
+        self.guess(self.heap.bare_address(word.load()));
     }
 
     fn weak(&mut self, _: Slot) {
@@ -127,7 +137,7 @@ impl Visitor for Snapshot<'_> {
 /// Whether a card must be scanned for holding this word. The slot's kind is unknown, so any tag or box is let through.
 #[inline(always)]
 fn needs_remembering(heap: &Heap, word: usize) -> bool {
-    let address = Address::new(word & heap.tables.address_mask());
+    let address = heap.bare_address(word);
     match heap.tables.attribute_anywhere(address) {
         Attribute::OLD => false,
         Attribute::LARGE => heap.is_young(address),
@@ -207,13 +217,7 @@ impl Mutator {
         let snapshot = |header| {
             if heap.stage().takes_snapshots() {
                 let mut ephemerons = Vec::new();
-                let mut visitor = Snapshot {
-                    heap,
-                    entries: &mut local.snapshots,
-                    ephemerons: &mut ephemerons,
-                    saw_weak: false,
-                    keeps_just_past: true,
-                };
+                let mut visitor = Snapshot::new(heap, &mut local.snapshots, &mut ephemerons);
                 heap.layouts.of(header).visit_undescribed(object, header, &mut visitor);
                 if visitor.saw_weak {
                     self.logs.weak_holders.lock().held().push(object);

@@ -58,6 +58,8 @@ pub trait Participant {
 struct Gate<T> {
     threads: Vec<Arc<T>>,
     stopping: bool,
+    /// Whether this stop found more threads running than there are CPUs.
+    is_crowded: bool,
     alerted: bool,
 }
 
@@ -66,16 +68,15 @@ pub struct Safepoints<T> {
     /// The stopper sleeps on the first, and stopped threads on the second.
     arrived: Condvar,
     resumed: Condvar,
-}
-
-impl<T> Default for Safepoints<T> {
-    fn default() -> Self {
-        let gate = Mutex::new(Gate { threads: Vec::new(), stopping: false, alerted: false });
-        Self { gate, arrived: Condvar::new(), resumed: Condvar::new() }
-    }
+    cpus: usize,
 }
 
 impl<T: Participant> Safepoints<T> {
+    pub fn new(cpus: usize) -> Self {
+        let gate = Mutex::new(Gate { threads: Vec::new(), stopping: false, is_crowded: false, alerted: false });
+        Self { gate, arrived: Condvar::new(), resumed: Condvar::new(), cpus }
+    }
+
     fn gate(&self) -> MutexGuard<'_, Gate<T>> {
         self.gate.lock().held()
     }
@@ -140,11 +141,12 @@ impl<T: Participant> Safepoints<T> {
     fn sleep(&self, gate: MutexGuard<'_, Gate<T>>, thread: &T, state: u8) {
         let is_asleep = || thread.presence().state.load(Acquire) != RUNNING;
         thread.presence().state.store(state, Release);
+        let is_crowded = gate.is_crowded;
         drop(gate);
         self.arrived.notify_one();
-        // Most pauses are shorter than a trip through the scheduler.
+        // Most pauses are shorter than a trip through the scheduler, unless others need this CPU to reach their safepoints.
         let mut patience = Patience::default();
-        while is_asleep() && !patience.is_exhausted() {
+        while !is_crowded && is_asleep() && !patience.is_exhausted() {
             patience.wait();
         }
         if is_asleep() {
@@ -189,6 +191,8 @@ impl<T: Participant> Safepoints<T> {
         }
         gate.stopping = true;
         let threads = gate.threads.clone();
+        gate.is_crowded = threads.len() > self.cpus
+            && threads.iter().filter(|thread| thread.presence().is_running()).count() > self.cpus;
         threads.iter().for_each(|thread| thread.set_poll(true));
         drop(gate);
         fence(SeqCst);

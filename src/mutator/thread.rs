@@ -94,8 +94,8 @@ pub struct Mutator {
     pub anchor: Cell<usize>,
     /// What `gc_call_native` was given, which may be in no register or frame above the anchor.
     pub native_argument: Cell<usize>,
-    /// Whether the thread has done the collector's work since it last scrubbed its stack. Only it touches this.
-    pub has_traced: Cell<bool>,
+    /// Whether the thread has stopped, or done the collector's work, since it last scrubbed its stack. Only it touches this.
+    pub needs_scrub: Cell<bool>,
     pub own_stack: Fiber,
     /// The fiber that the thread is on, or null for its own stack.
     pub fiber: Cell<*const Fiber>,
@@ -132,7 +132,7 @@ impl Mutator {
             logs,
             anchor: Cell::new(0),
             native_argument: Cell::new(0),
-            has_traced: Cell::new(false),
+            needs_scrub: Cell::new(false),
             own_stack: Fiber::running(stack.unwrap_or_default()),
             fiber: Cell::new(std::ptr::null()),
             fake_stack: stack.and_then(|_| FakeStack::of_calling_thread()),
@@ -198,7 +198,7 @@ impl Mutator {
             let outer = self.anchor.replace(anchor);
             let _guard = OnExit(|| self.anchor.set(outer));
             let result = below_anchor(body);
-            if self.has_traced.take() {
+            if self.needs_scrub.take() {
                 os::scrub_stack();
             }
             result

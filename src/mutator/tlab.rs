@@ -67,7 +67,7 @@ impl Mutator {
                 // The guard region keeps this inside the reservation.
                 local.zeroed_to.prefetch();
             }
-            start.fill(0, if moved_on { local.zeroed_to } else { end } - start);
+            start.fill(0, if moved_on { main.zero_from().clamp(start, local.zeroed_to) } else { end } - start);
         }
         self.inline.top.set(main.top.raw());
         self.inline.limit.set(if heap.options.stress == 0 { local.zeroed_to.raw() } else { 0 });

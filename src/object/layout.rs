@@ -184,7 +184,7 @@ impl Layout {
     pub fn visit_undescribed(&self, object: ObjectRef, header: Header, visitor: &mut impl Visitor) {
         if self.has_flag(GC_LAYOUT_CONSERVATIVE) {
             for offset in (WORD..self.size_with(header.length())).step_by(WORD) {
-                visitor.strong(Slot::new(object.address() + offset, SlotKind::Ambiguous));
+                visitor.conservative(object.address() + offset);
             }
         }
         if let Some(trace) = self.trace {

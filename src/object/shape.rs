@@ -43,6 +43,11 @@ pub struct SlotMasks {
 
 impl SlotMasks {
     #[inline(always)]
+    pub fn new(refs: u64, values: u64) -> Self {
+        Self { refs, reversed_refs: refs.reverse_bits(), values }
+    }
+
+    #[inline(always)]
     pub fn slot(self, object: ObjectRef, word: usize) -> Slot {
         let kind = if self.values >> word & 1 != 0 { SlotKind::Value } else { SlotKind::Plain };
         Slot::new(object.address() + word * WORD, kind)

@@ -19,6 +19,12 @@ pub type TraceFn = unsafe extern "C" fn(object: *mut c_void, visitor: *mut HostV
 pub trait Visitor {
     fn strong(&mut self, slot: Slot);
 
+    /// A word of a conservative object. Unlike an ambiguous one, it need not keep what it points just past: if each
+    /// reference also kept the object before its target, most garbage would stay.
+    fn conservative(&mut self, word: Address) {
+        self.strong(Slot::new(word, SlotKind::Ambiguous));
+    }
+
     fn weak(&mut self, slot: Slot) {
         self.strong(slot);
     }

@@ -17,68 +17,34 @@ pub fn prefetch(address: usize) {
 /// Compares 64 bytes with a value at once. Bit n of the result is set if byte n is equal.
 ///
 /// The loads are assembly because other threads may be writing single bytes meanwhile, and Rust has no atomic vectors.
-#[derive(Clone, Copy)]
-pub struct ByteMatcher {
+/// The vectors are the narrow ones that every CPU has, since wider ones measured no faster.
+///
+/// # Safety
+/// `address` is the start of 64 mapped bytes, and a multiple of 64.
+#[inline(always)]
+pub unsafe fn matching_bytes(address: usize, value: u8) -> u64 {
     #[cfg(target_arch = "x86_64")]
-    wide: bool,
-}
-
-impl ByteMatcher {
-    pub fn for_this_cpu() -> Self {
-        Self {
-            #[cfg(target_arch = "x86_64")]
-            wide: is_x86_feature_detected!("avx2"),
-        }
-    }
-
-    /// # Safety
-    /// `address` is the start of 64 mapped bytes, and a multiple of 64.
-    #[cfg(target_arch = "x86_64")]
-    #[inline(always)]
-    pub unsafe fn matches(self, address: usize, value: u8) -> u64 {
+    // SAFETY: within the caller's 64 bytes; SSE2 is part of x86-64.
+    unsafe {
         use std::arch::x86_64::*;
-
-        #[target_feature(enable = "avx2")]
-        unsafe fn wide(address: usize, value: u8) -> u64 {
-            (0..2).fold(0, |found, half| {
-                let bytes: __m256i;
-                // SAFETY: within the caller's 64 bytes.
-                unsafe { asm!("vmovdqa {}, [{}]", out(ymm_reg) bytes, in(reg) address + half * 32, options(nostack, readonly)) };
-                let equal = _mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(value as i8)));
-                found | u64::from(equal as u32) << (half * 32)
-            })
-        }
-
-        // SAFETY: within the caller's 64 bytes; AVX2 was detected, and SSE2 is part of x86-64.
-        unsafe {
-            if self.wide {
-                return wide(address, value);
-            }
-            (0..4).fold(0, |found, quarter| {
-                let bytes: __m128i;
-                asm!("movdqa {}, [{}]", out(xmm_reg) bytes, in(reg) address + quarter * 16, options(nostack, readonly));
-                found | (_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(value as i8))) as u64) << (quarter * 16)
-            })
-        }
+        (0..4).fold(0, |found, quarter| {
+            let bytes: __m128i;
+            asm!("movdqa {}, [{}]", out(xmm_reg) bytes, in(reg) address + quarter * 16, options(nostack, readonly));
+            found | (_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(value as i8))) as u64) << (quarter * 16)
+        })
     }
-
-    /// # Safety
-    /// `address` is the start of 64 mapped bytes, and a multiple of 64.
     #[cfg(target_arch = "aarch64")]
-    #[inline(always)]
-    pub unsafe fn matches(self, address: usize, value: u8) -> u64 {
+    // SAFETY: within the caller's 64 bytes; NEON is part of AArch64.
+    unsafe {
         use std::arch::aarch64::*;
-        // SAFETY: within the caller's 64 bytes; NEON is part of AArch64.
-        unsafe {
-            let weights = vreinterpretq_u8_u64(vdupq_n_u64(0x8040_2010_0804_0201));
-            let [a, b, c, d] = [0, 16, 32, 48].map(|offset| {
-                let bytes: uint8x16_t;
-                asm!("ldr {:q}, [{}]", out(vreg) bytes, in(reg) address + offset, options(nostack, readonly));
-                vandq_u8(vceqq_u8(bytes, vdupq_n_u8(value)), weights)
-            });
-            let sums = vpaddq_u8(vpaddq_u8(a, b), vpaddq_u8(c, d));
-            vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(sums, sums)), 0)
-        }
+        let weights = vreinterpretq_u8_u64(vdupq_n_u64(0x8040_2010_0804_0201));
+        let [a, b, c, d] = [0, 16, 32, 48].map(|offset| {
+            let bytes: uint8x16_t;
+            asm!("ldr {:q}, [{}]", out(vreg) bytes, in(reg) address + offset, options(nostack, readonly));
+            vandq_u8(vceqq_u8(bytes, vdupq_n_u8(value)), weights)
+        });
+        let sums = vpaddq_u8(vpaddq_u8(a, b), vpaddq_u8(c, d));
+        vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(sums, sums)), 0)
     }
 }
 
@@ -112,18 +78,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_matcher_finds_each_position() {
+    fn the_matcher_finds_each_position() {
         #[repr(align(64))]
         struct Line([u8; 64]);
-        #[cfg(target_arch = "x86_64")]
-        let matchers = [ByteMatcher::for_this_cpu(), ByteMatcher { wide: false }];
-        #[cfg(not(target_arch = "x86_64"))]
-        let matchers = [ByteMatcher::for_this_cpu()];
-        for (matcher, position) in matchers.into_iter().flat_map(|matcher| (0..64).map(move |at| (matcher, at))) {
+        for position in 0..64 {
             let mut line = Line([1; 64]);
             line.0[position] = 2;
             // SAFETY: an aligned line.
-            assert_eq!(unsafe { matcher.matches(line.0.as_ptr() as usize, 2) }, 1 << position);
+            assert_eq!(unsafe { matching_bytes(line.0.as_ptr() as usize, 2) }, 1 << position);
         }
     }
 }

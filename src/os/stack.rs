@@ -61,6 +61,19 @@ pub fn scrub_stack() {
     std::hint::black_box(&mut [0usize; 512]);
 }
 
+/// Zeroes what `scrub_stack` cannot: the frame of its caller, once that has returned. The host's registers were saved
+/// there. This makes no call, so it gives its own caller no reason to save any.
+#[inline(always)]
+pub fn scrub_last_frame() {
+    // SAFETY: the stack below the stack pointer is free for use, and the pointer is restored.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        asm!(".rept 20", "push 0", ".endr", "add rsp, 160");
+        #[cfg(target_arch = "aarch64")]
+        asm!(".rept 24", "stp xzr, xzr, [sp, -16]!", ".endr", "add sp, sp, 384");
+    }
+}
+
 /// Calls `each` with every word in `range`, which may be uninitialised or in use by a native thread.
 ///
 /// # Safety

@@ -5,6 +5,7 @@
 
 use super::MB;
 use super::estimate::Estimate;
+use std::ops::RangeInclusive;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Way {
@@ -21,7 +22,8 @@ const COLD_NS_PER_BYTE: f64 = 0.03;
 const INDEX_GUESS: f64 = 0.05;
 pub const PROBE_EDEN: usize = MB;
 const LEAST_CREDIT: usize = 64 * MB;
-const FULL_PROBE_SPACING: usize = 40;
+/// The edens that pass between full probes. It doubles with each one that changes nothing.
+const FULL_PROBE_SPACING: RangeInclusive<usize> = 10..=160;
 
 /// One interval that ended in a copying pause.
 pub struct CopySample {
@@ -42,6 +44,9 @@ pub struct Strategy {
     /// Bytes to allocate before copying gets another try.
     credit: usize,
     since_full_probe: usize,
+    full_probe_spacing: usize,
+    /// The share that cheap probes saw survive, when a full one last agreed with them.
+    vouched_survival: f64,
 }
 
 impl Default for Strategy {
@@ -52,6 +57,8 @@ impl Default for Strategy {
             confirmations: 0,
             credit: 0,
             since_full_probe: 0,
+            full_probe_spacing: *FULL_PROBE_SPACING.start(),
+            vouched_survival: 1.0,
         }
     }
 }
@@ -66,16 +73,28 @@ impl Strategy {
             + sample.cards as f64 * LOGGING_NS
             + sample.promoted as f64 * self.old_per_byte.mean;
         let tenuring = allocated * (self.index_per_byte.mean + COLD_NS_PER_BYTE + self.old_per_byte.mean);
-        // A pause that is dear for another reason, such as many roots, would be no cheaper for not copying.
-        let is_from_survival = sample.promoted.max(sample.survived / 2) + sample.cards * 64 > sample.allocated / 16;
+        // Copying also packs what survives, which pays later in ways that cannot be timed here. So it keeps the cases in
+        // which most dies. Nor would a pause that is dear for another reason, such as many roots, be cheaper without it.
+        let survival = (sample.survived as f64 / allocated).min(1.0);
+        let is_from_survival = survival + (sample.cards * 64) as f64 / allocated > 0.55;
         if !self.probes_cheaply(sample.wanted_eden) {
             self.since_full_probe = 0;
+            self.full_probe_spacing = match self.is_probing() {
+                true => (self.full_probe_spacing * 2).min(*FULL_PROBE_SPACING.end()),
+                false => *FULL_PROBE_SPACING.start(),
+            };
+        } else if survival < self.vouched_survival * 0.8 {
+            // The program has changed, and more may die in a full eden.
+            (self.since_full_probe, self.vouched_survival) = (usize::MAX, survival);
+        } else {
+            self.vouched_survival = self.vouched_survival.max(survival * 0.95);
         }
         self.confirmations = if copying > tenuring && is_from_survival { self.confirmations + 1 } else { 0 };
         if self.confirmations == 1 && sample.survived > sample.allocated / 8 * 7 {
             self.confirmations = 2;
         }
         self.credit = match self.confirmations {
+            _ if self.since_full_probe == usize::MAX => 0,
             0 | 1 => 0,
             2 => 2 * sample.allocated,
             _ => (capacity / 4).max(LEAST_CREDIT),
@@ -85,7 +104,7 @@ impl Strategy {
     /// Whether the next copying interval should have a small eden. That shows at little cost when objects have begun to
     /// die young. Only a full one shows when they would die within it, so that is tried when it costs little in all.
     pub fn probes_cheaply(&self, wanted_eden: usize) -> bool {
-        self.is_probing() && self.since_full_probe < wanted_eden * FULL_PROBE_SPACING
+        self.is_probing() && self.since_full_probe < wanted_eden * self.full_probe_spacing
     }
 
     pub fn is_probing(&self) -> bool {
@@ -101,6 +120,10 @@ impl Strategy {
     /// After a cycle that cost the program `ns`, and left room for `room` bytes to become old.
     pub fn observe_cycle(&mut self, ns: f64, room: usize) {
         self.old_per_byte.observe(ns / room.max(1) as f64, 1.0);
+    }
+
+    pub fn old_ns_per_byte(&self) -> f64 {
+        self.old_per_byte.mean
     }
 
     pub fn spend(&mut self, bytes: usize) {
@@ -129,26 +152,70 @@ impl Strategy {
 mod tests {
     use super::*;
 
+    const EDEN: usize = 16 * MB;
+
+    /// Runs intervals as the planner would, until `bytes` are allocated, and returns the way of each. `survival` gives the
+    /// share that outlives an eden of some size.
+    fn run(strategy: &mut Strategy, bytes: usize, survival: impl Fn(usize) -> f64) -> Vec<(Way, usize)> {
+        let mut intervals = Vec::new();
+        while intervals.iter().map(|&(_, allocated)| allocated).sum::<usize>() < bytes {
+            let allocated = match strategy.way() {
+                Way::Copy if strategy.probes_cheaply(EDEN) => PROBE_EDEN,
+                Way::Copy | Way::InPlace => EDEN,
+                Way::BornOld => strategy.credit(),
+            };
+            intervals.push((strategy.way(), allocated));
+            let survived = (allocated as f64 * survival(allocated)) as usize;
+            let pause_ns = 2e4 + survived as f64 * 0.6;
+            let sample = CopySample {
+                allocated,
+                wanted_eden: EDEN,
+                survived,
+                promoted: survived,
+                cards: 0,
+                pause_ns,
+                busy_cpus: 1,
+            };
+            match strategy.way() {
+                Way::Copy => strategy.observe_copying(&sample, 256 * MB),
+                _ => strategy.spend(allocated),
+            }
+        }
+        intervals
+    }
+
+    fn share_copied(intervals: &[(Way, usize)]) -> f64 {
+        let bytes = |wanted: &dyn Fn(Way) -> bool| -> usize {
+            intervals.iter().filter(|&&(way, _)| wanted(way)).map(|&(_, bytes)| bytes).sum()
+        };
+        bytes(&|way| way == Way::Copy) as f64 / bytes(&|_| true) as f64
+    }
+
     #[test]
     fn follows_a_change_of_phase_both_ways() {
-        let mut strategy = Strategy::default();
-        let mut after = |promoted: usize| {
-            let sample = CopySample {
-                allocated: 1 << 24,
-                wanted_eden: 1 << 24,
-                survived: promoted / 2,
-                busy_cpus: 1,
-                promoted,
-                cards: 0,
-                pause_ns: 2e4 + promoted as f64 * 0.3,
-            };
-            strategy.observe_copying(&sample, 1 << 30);
-            let way = strategy.way();
-            strategy.spend(usize::MAX);
-            assert_eq!(strategy.way(), Way::Copy);
-            way
-        };
-        let ways = [1 << 10, 1 << 24, 1 << 24, 1 << 24, 1 << 10].map(&mut after);
-        assert_eq!(ways, [Way::Copy, Way::Copy, Way::InPlace, Way::BornOld, Way::Copy]);
+        let strategy = &mut Strategy::default();
+        assert_eq!(share_copied(&run(strategy, 256 * MB, |_| 0.001)), 1.0);
+        let growing: Vec<_> = run(strategy, 96 * MB, |_| 1.0).into_iter().map(|(way, _)| way).collect();
+        assert_eq!(growing, [Way::Copy, Way::InPlace, Way::InPlace, Way::Copy, Way::BornOld]);
+        assert_eq!(share_copied(&run(strategy, 256 * MB, |_| 0.001)), 1.0);
+    }
+
+    #[test]
+    fn probes_cost_little_while_everything_survives() {
+        assert!(share_copied(&run(&mut Strategy::default(), 16_000 * MB, |_| 1.0)) < 0.03);
+    }
+
+    #[test]
+    fn a_fall_in_survival_is_checked_with_a_full_eden() {
+        let strategy = &mut Strategy::default();
+        run(strategy, 4000 * MB, |_| 1.0);
+        assert!(share_copied(&run(strategy, 1000 * MB, |eden| if eden == EDEN { 0.35 } else { 0.6 })) > 0.9);
+    }
+
+    #[test]
+    fn deaths_that_only_a_full_eden_shows_are_found() {
+        let strategy = &mut Strategy::default();
+        run(strategy, 96 * MB, |_| 1.0);
+        assert!(share_copied(&run(strategy, 2000 * MB, |eden| if eden == EDEN { 0.1 } else { 1.0 })) > 0.8);
     }
 }

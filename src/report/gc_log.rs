@@ -23,6 +23,13 @@ pub enum LogLevel {
     Detail,
 }
 
+/// A line about a pause, which is written once the pause has been timed. The first field of two holds the tags.
+pub enum PauseLine {
+    Summary(String),
+    Detail(&'static str, String),
+    Debug(&'static str, String),
+}
+
 pub struct GcLog {
     level: LogLevel,
     started: Instant,
@@ -56,6 +63,14 @@ impl GcLog {
 
     pub fn debug(&self, tags: &str, message: Arguments) {
         self.write(LogLevel::Detail, "debug", tags, message);
+    }
+
+    pub fn pause_line(&self, id: usize, line: &PauseLine) {
+        match line {
+            PauseLine::Summary(text) => self.summary(format_args!("GC({id}) {text}")),
+            PauseLine::Detail(tags, text) => self.detail(tags, format_args!("GC({id}) {text}")),
+            PauseLine::Debug(tags, text) => self.debug(tags, format_args!("GC({id}) {text}")),
+        }
     }
 
     fn write(&self, needs: LogLevel, level: &str, tags: &str, message: Arguments) {

@@ -70,6 +70,8 @@ pub enum GcStat {
     QueuedFinalizers,
     ExternalBytes,
     AttachedThreads,
+    /// Bytes of eden that were zeroed on a spare CPU, ahead of the program.
+    ZeroedAheadBytes,
 }
 
 /// Every order is relaxed: nothing is published through a statistic.

@@ -54,7 +54,7 @@ impl Fates for EvacuationFates<'_> {
     }
 
     fn is_young(&self, object: ObjectRef) -> bool {
-        self.0.tables.contains(object.address()) && self.0.is_young(object.address())
+        self.0.is_young_anywhere(object.address())
     }
 }
 
@@ -117,30 +117,19 @@ fn clear_weak_slots(plan: &Plan, harvest: &mut Harvest, includes_ephemerons: boo
     harvest.weak_visits += clearer.visits;
 }
 
-/// The regions that an evacuation empties: all young ones, and these.
-struct CollectionSet {
-    old: Vec<Region>,
-}
-
-impl CollectionSet {
-    /// Adds the old regions' remembered sets to the ledger.
-    fn close(heap: &Heap, ledger: &mut Ledger, candidates: Vec<Candidate>) -> Self {
-        let mut space = heap.space();
-        space.withdraw_gaps(Destination::Eden);
-        space.usage.young = 0;
-        ledger.kept.drain(..).for_each(|span| heap.tables.set_cards(span, UNARMED));
-        let condemn = |Candidate { census, mut sources }| {
-            heap.tables.set_attribute(census.region, Attribute::CONDEMNED);
-            space.usage.old = space.usage.old.saturating_sub(census.live);
-            ledger.sources.append(&mut sources);
-            census.region
-        };
-        Self { old: candidates.into_iter().map(condemn).collect() }
-    }
-
-    fn scope(&self) -> Scope {
-        if self.old.is_empty() { Scope::Young } else { Scope::All }
-    }
+/// Closes eden, and puts the candidates in the collection set with it. Their remembered sets join the ledger.
+fn close_collection_set(heap: &Heap, ledger: &mut Ledger, candidates: Vec<Candidate>) -> Vec<Region> {
+    let mut space = heap.space();
+    space.withdraw_gaps(Destination::Eden);
+    space.usage.young = 0;
+    ledger.kept.drain(..).for_each(|span| heap.tables.set_cards(span, UNARMED));
+    let condemn = |Candidate { census, mut sources }| {
+        heap.tables.set_attribute(census.region, Attribute::CONDEMNED);
+        space.usage.old = space.usage.old.saturating_sub(census.live);
+        ledger.sources.append(&mut sources);
+        census.region
+    };
+    candidates.into_iter().map(condemn).collect()
 }
 
 /// Takes from the ledger the objects whose trace callbacks must run as roots, each once.
@@ -198,8 +187,9 @@ pub fn evacuate(
         times[phase] = std::mem::replace(&mut phase_start, Instant::now()).elapsed();
     };
 
-    let set = CollectionSet::close(heap, ledger, old);
-    let (scope, map) = (set.scope(), YoungMap::new(std::mem::take(&mut ledger.young_runs)));
+    let old = close_collection_set(heap, ledger, old);
+    let scope = if old.is_empty() { Scope::Young } else { Scope::All };
+    let map = YoungMap::new(std::mem::take(&mut ledger.young_runs));
     let callback_roots = take_callback_roots(heap, ledger);
     let pinned = find_pinned(pause, scope, &map, mortality, &callback_roots);
     let young_regions = std::mem::take(&mut heap.space().young_regions);
@@ -219,11 +209,11 @@ pub fn evacuate(
     pinned.into_iter().for_each(|object| lead.pin(object));
     heap.report.stats.add(GcStat::PinnedObjects, lead.harvest.stayers.len());
     pause.for_each_root_slot(scope, |slot| lead.update_root(slot));
-    let mut queued = mortality.queued.take(&set.old);
+    let mut queued = mortality.queued.take(&old);
     queued.iter_mut().for_each(|(object, _)| *object = lead.reach(*object));
     drain(pause, &plan, &mut lead);
 
-    let mut finalizable = mortality.finalizable.take(&set.old);
+    let mut finalizable = mortality.finalizable.take(&old);
     let mut dying = take_unreached(heap, &mut finalizable);
     pause.run_weak_hooks(&EvacuationFates(heap), false, scope);
     if !dying.is_empty() {
@@ -234,13 +224,13 @@ pub fn evacuate(
     let mut harvest = lead.finish();
     clear_weak_slots(&plan, &mut harvest, true);
     pause.run_weak_hooks(&EvacuationFates(heap), true, scope);
-    let mut watched = mortality.watched.take(&set.old);
+    let mut watched = mortality.watched.take(&old);
     take_unreached(heap, &mut watched).into_iter().for_each(|(object, ())| release(heap, object));
     end_phase(2);
 
     heap.retire_shared_cursors();
     (ledger.young_runs, ledger.disarmed) = (harvest.survivor_runs, harvest.disarmed);
-    settle_regions(heap, ledger, young_regions, &set.old, harvest.stayers, &mut harvest.findings);
+    settle_regions(heap, ledger, young_regions, &old, harvest.stayers, &mut harvest.findings);
     ledger.arm_objects();
     ledger.sources.append(&mut harvest.findings.to_young);
     mortality.watched.extend(heap, watched);

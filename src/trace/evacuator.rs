@@ -26,6 +26,10 @@ const CHUNKS_PER_TASK: usize = 16;
 const ROUND: usize = 256;
 /// Tasks after which a pause counts as large. Waking a worker costs about as much.
 const TASKS_BEFORE_WAKING: usize = 24 * ROUND;
+/// How far down the stack a slot is when its target starts to load, if it came in bulk.
+const LOOKAHEAD: usize = 10;
+/// Objects that were allocated together mostly survive together, so this much is loaded at a jump to another place.
+const CLUSTER_BYTES: usize = 512;
 
 /// What all workers of one evacuation share.
 pub struct Plan<'a> {
@@ -43,6 +47,9 @@ pub struct Evacuator<'a> {
     tables: Tables,
     shapes: Shapes,
     stack: Vec<usize>,
+    /// The tasks below this came in bulk, and nothing has been loaded for them.
+    cold: usize,
+    last_warmed: Address,
     survivors: Lab,
     old: Lab,
     tenuring_threshold: usize,
@@ -61,6 +68,8 @@ impl<'a> Evacuator<'a> {
             tables: plan.heap.tables,
             shapes: plan.heap.layouts.shapes(),
             stack: Vec::with_capacity(256),
+            cold: 0,
+            last_warmed: Address::NULL,
             survivors: Lab::for_copies(Destination::Survivor),
             old: Lab::for_copies(Destination::Old),
             tenuring_threshold: plan.tenuring_threshold,
@@ -107,13 +116,16 @@ impl<'a> Evacuator<'a> {
                     }
                     if list.is_anyone_hungry() {
                         // The oldest tasks lead to the most work.
-                        list.share(worker, self.stack.drain(..self.stack.len() / 2).collect());
+                        let half = self.stack.len() / 2;
+                        list.share(worker, self.stack.drain(..half).collect());
+                        self.cold = self.cold.saturating_sub(half);
                     }
                 }
             }
             list.finish_batch();
             let Some(batch) = list.steal(worker) else { return };
             self.stack.extend(batch);
+            self.cold = self.stack.len();
         }
     }
 
@@ -148,6 +160,9 @@ impl<'a> Evacuator<'a> {
     fn run_round<const RICH: bool, const SHARED: bool>(&mut self) {
         for _ in 0..ROUND {
             let Some(task) = self.stack.pop() else { return };
+            if self.cold > self.stack.len().saturating_sub(LOOKAHEAD) {
+                self.warm_up();
+            }
             let at = Address::new(task & !TAG_MASK);
             match task & TAG_MASK {
                 0 => self.update_field::<RICH, SHARED>(Slot::new(at, SlotKind::Plain)),
@@ -155,6 +170,18 @@ impl<'a> Evacuator<'a> {
                 _ => self.run_other(task),
             }
         }
+    }
+
+    #[inline(always)]
+    fn warm_up(&mut self) {
+        let warm = self.stack.len().saturating_sub(LOOKAHEAD);
+        for &task in &self.stack[warm..self.cold.min(self.stack.len())] {
+            if task & TAG_MASK < CHUNKS {
+                let target = self.heap.bare_address(Address::new(task & !TAG_MASK).load());
+                prefetch_from(std::mem::replace(&mut self.last_warmed, target), target);
+            }
+        }
+        self.cold = warm;
     }
 
     #[inline(never)]
@@ -175,9 +202,9 @@ impl<'a> Evacuator<'a> {
         claim_cards(heap, &chunks[first..chunks.len().min(first + CHUNKS_PER_TASK)], &mut cards);
         self.harvest.cards += cards.len();
         for card in cards.drain(..).rev() {
-            heap.for_each_slot_on_card::<true>(card, |slot| self.push_slot::<true>(slot));
+            heap.for_each_slot_on_card::<true>(card, |slot| _ = self.push_slot::<true>(slot));
         }
-        self.cards = cards;
+        (self.cards, self.cold) = (cards, self.stack.len());
     }
 
     fn scan_slice(&mut self, slice: Slice) {
@@ -185,8 +212,9 @@ impl<'a> Evacuator<'a> {
         let layout = self.heap.layouts.of(header);
         let slice = slice.narrow(layout, header.length(), |later| self.stack.push(later.to_word() | SLICE));
         let pushed_before = self.stack.len();
-        slice.for_each_slot(layout, header.length(), |slot| self.push_slot::<true>(slot));
+        slice.for_each_slot(layout, header.length(), |slot| _ = self.push_slot::<true>(slot));
         self.stack[pushed_before..].reverse();
+        self.cold = self.stack.len();
     }
 
     #[inline(always)]
@@ -194,20 +222,25 @@ impl<'a> Evacuator<'a> {
         if RICH { self.heap.encoding.address_in(word, kind) } else { Address::new(word) }
     }
 
+    /// Returns the slot's target, unless this pause has nothing to do with that.
     #[inline(always)]
-    fn push_slot<const RICH: bool>(&mut self, slot: Slot) {
+    fn push_slot<const RICH: bool>(&mut self, slot: Slot) -> Option<Address> {
         let target = self.address_in::<RICH>(slot.address.load(), slot.kind);
-        if self.tables.attribute_anywhere(target) != Attribute::OLD {
-            target.prefetch();
+        (self.tables.attribute_anywhere(target) != Attribute::OLD).then(|| {
             self.stack.push(slot.address.raw() | if RICH { slot.kind as usize } else { 0 });
-        }
+            target
+        })
     }
 
-    /// Queues the slots of an object that this worker has just copied or kept.
+    /// Queues the slots of an object that this worker has just copied from `original`, or kept there.
     #[inline(always)]
-    fn scan<const RICH: bool>(&mut self, object: ObjectRef, header: Header, shape: &Shape) {
+    fn scan<const RICH: bool>(&mut self, original: ObjectRef, object: ObjectRef, header: Header, shape: &Shape) {
         match shape.masks(header) {
-            Some(masks) => masks.slots_reversed(object).for_each(|slot| self.push_slot::<RICH>(slot)),
+            Some(masks) => masks.slots_reversed(object).for_each(|slot| {
+                if let Some(target) = self.push_slot::<RICH>(slot) {
+                    prefetch_from(original.address(), target);
+                }
+            }),
             None => {
                 if shape.has_callback {
                     self.stack.push(object.address().raw() | CALLBACK);
@@ -322,7 +355,7 @@ impl<'a> Evacuator<'a> {
         if RICH && !self.waiting.is_empty() {
             self.released.extend(self.waiting.release(original));
         }
-        self.scan::<RICH>(now, header, shape);
+        self.scan::<RICH>(original, now, header, shape);
     }
 
     #[inline(never)]
@@ -398,6 +431,17 @@ impl<'a> Evacuator<'a> {
         if is_at_risk && !header.has(Header::FORWARDED | Header::STAYS) {
             self.keep(object, header);
         }
+    }
+}
+
+/// Starts loading `target`, and its cluster if it is far from `known`. That lies mostly before it, since an object's
+/// parts are usually allocated first.
+#[inline(always)]
+fn prefetch_from(known: Address, target: Address) {
+    if target + CLUSTER_BYTES - known > 2 * CLUSTER_BYTES {
+        (0..CLUSTER_BYTES / 64).for_each(|line| (target + 128 - line * 64).prefetch());
+    } else {
+        target.prefetch();
     }
 }
 

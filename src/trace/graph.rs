@@ -60,17 +60,28 @@ impl<F: FnMut(Link)> Links<'_, F> {
             self.1(Link { slot: slot.address, target, hold });
         }
     }
+
+    fn guess(&mut self, slot: Address, guess: Address) {
+        if let Some(target) = self.0.map.object_around(self.0.heap, guess) {
+            self.1(Link { slot, target: target.resolved(), hold: Hold::Guessed });
+        }
+    }
 }
 
 impl<F: FnMut(Link)> Visitor for Links<'_, F> {
     fn strong(&mut self, slot: Slot) {
-        if slot.kind != SlotKind::Ambiguous {
-            return self.report(slot, Hold::Strong);
+        match slot.kind {
+            SlotKind::Ambiguous => {
+                self.0.heap.guesses(slot.address.load()).for_each(|guess| self.guess(slot.address, guess))
+            }
+            _ => self.report(slot, Hold::Strong),
         }
-        for target in
-            self.0.heap.guesses(slot.address.load()).filter_map(|guess| self.0.map.object_around(self.0.heap, guess))
-        {
-            self.1(Link { slot: slot.address, target: target.resolved(), hold: Hold::Guessed });
+    }
+
+    fn conservative(&mut self, word: Address) {
+        let guess = self.0.heap.bare_address(word.load());
+        if self.0.heap.tables.contains(guess) {
+            self.guess(word, guess);
         }
     }
 

@@ -74,13 +74,8 @@ impl<'a> Step<'a> {
         loop {
             while taken - done < LOOKAHEAD && self.work < STEP {
                 let Some(entry) = self.stack.pop() else { break };
-                // Where entries have been leading to several objects each, the whole block will be read.
-                if self.work > 3 * done {
-                    (0..BLOCK_BYTES / 64).for_each(|line| (entry.align_down(BLOCK_BYTES) + line * 64).prefetch());
-                } else {
-                    entry.prefetch();
-                    (entry + 3 * WORD).prefetch();
-                }
+                // The whole block, since the waves that follow would each wait for a line of it.
+                (0..BLOCK_BYTES / 64).for_each(|line| (entry.align_down(BLOCK_BYTES) + line * 64).prefetch());
                 Address::of(self.tables.index(entry)).prefetch();
                 Address::of(self.tables.mark_word(entry)).prefetch();
                 queue[taken % LOOKAHEAD] = entry;
@@ -116,8 +111,7 @@ impl<'a> Step<'a> {
         while wave != 0 {
             marked |= wave;
             let mut reached = 0;
-            let indexed =
-                SlotMasks { refs: extend(wave & !needs_header, starts, 0) & refs & !starts, reversed_refs: 0, values };
+            let indexed = SlotMasks::new(extend(wave & !needs_header, starts, 0) & refs & !starts, values);
             self.follow::<RICH>(indexed, ObjectRef::at(block), block, &mut reached);
             for object in SetBits(wave & needs_header).map(|bit| ObjectRef::at(block + bit * WORD)) {
                 if RICH && !self.waiting.is_empty() {
@@ -208,13 +202,7 @@ impl<'a> Step<'a> {
         if shape.has_fields {
             self.scan_slice(Slice::whole(object));
         }
-        let mut visitor = Snapshot {
-            heap: self.heap,
-            entries: &mut self.stack,
-            ephemerons: &mut self.ephemerons,
-            saw_weak: false,
-            keeps_just_past: shape.has_callback,
-        };
+        let mut visitor = Snapshot::new(self.heap, &mut self.stack, &mut self.ephemerons);
         if !shape.has_callback || self.in_pause || WeakKind::of(header).is_some() {
             layout.visit_undescribed(object, header, &mut visitor);
         } else {

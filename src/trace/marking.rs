@@ -63,13 +63,8 @@ impl Marker {
             entries.push(object.address())
         });
         entries.retain(|&object| !heap.is_young(object));
-        let mut snapshot = Snapshot {
-            heap,
-            entries: &mut entries,
-            ephemerons: &mut Vec::new(),
-            saw_weak: false,
-            keeps_just_past: true,
-        };
+        let mut no_ephemerons = Vec::new();
+        let mut snapshot = Snapshot::new(heap, &mut entries, &mut no_ephemerons);
         let mut grey = |slot| crate::object::Visitor::strong(&mut snapshot, slot);
         pause.for_each_root_slot(Scope::Snapshot, &mut grey);
         let large = heap.space().young_large().to_vec();
@@ -182,7 +177,7 @@ impl Fates for MarkFates<'_> {
     }
 
     fn is_young(&self, object: ObjectRef) -> bool {
-        self.0.tables.contains(object.address()) && self.0.is_young(object.address())
+        self.0.is_young_anywhere(object.address())
     }
 }
 

@@ -73,6 +73,17 @@ impl Findings {
         self.note_callback_slots(heap, object, object.header());
     }
 
+    /// Looks again at a place that was logged, and may have died since.
+    pub fn note_source(&mut self, heap: &Heap, source: Source) {
+        match source.as_object() {
+            None => heap.for_each_slot_on_card::<true>(source.0, |slot| self.note_slot(heap, source, slot)),
+            Some(object) if is_old_callback_object(heap, object) => {
+                self.note_callback_slots(heap, object, object.header())
+            }
+            Some(_) => {}
+        }
+    }
+
     pub fn append(&mut self, mut other: Self) {
         self.to_young.append(&mut other.to_young);
         self.to_candidates.append(&mut other.to_candidates);
@@ -96,7 +107,7 @@ impl Ledger {
         self.disarmed.drain(..).for_each(|object| object.set_header(object.header().with(Header::ARMED)));
     }
 
-    /// For when nothing is young any more, and no candidates exist.
+    /// For when nothing is young any more, and the remembered sets need nothing from the logs.
     pub fn forget_sources(&mut self, heap: &Heap) {
         for source in self.sources.drain(..).filter(|source| source.as_object().is_none()) {
             if heap.tables.card(source.0).load(Relaxed) != UNARMED && !heap.is_young(source.0) {

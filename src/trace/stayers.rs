@@ -1,6 +1,6 @@
 //! Objects that become old, or stay young, without moving: the ending of an evacuation, and promotion in place.
 
-use super::{Findings, Ledger, Mortality, Pause};
+use super::{Candidates, Findings, Ledger, Mortality, Pause, rebuild_remembered_sets};
 use crate::heap::{ARMED, Attribute, DIRTY, Destination, Heap, REGION_BYTES, Region, UNARMED};
 use crate::object::{Header, ObjectRef, Span};
 use crate::os::sync::Held;
@@ -101,11 +101,16 @@ pub fn settle_regions(
     now_old.into_iter().for_each(|object| findings.note_object(heap, object));
 }
 
-/// Makes everything young old where it is, dead or alive, in one linear walk. There must be no candidates.
+/// Makes everything young old where it is, dead or alive, in one linear walk.
 ///
 /// Nothing is traced. That is safe because all of it is promoted together, so even a dead object refers only to objects
 /// that still exist. The next marking sorts them out.
-pub fn promote_in_place(pause: Pause, ledger: &mut Ledger, mortality: &mut Mortality) -> usize {
+pub fn promote_in_place(
+    pause: Pause,
+    ledger: &mut Ledger,
+    mortality: &mut Mortality,
+    candidates: &Mutex<Candidates>,
+) -> usize {
     let heap = pause.heap;
     ledger.kept.drain(..).for_each(|span| heap.tables.set_cards(span, UNARMED));
     let mut runs = std::mem::take(&mut ledger.young_runs);
@@ -126,11 +131,21 @@ pub fn promote_in_place(pause: Pause, ledger: &mut Ledger, mortality: &mut Morta
     let mut space = heap.space();
     space.withdraw_gaps(Destination::Eden);
     space.usage.young = 0;
+    let large = space.young_large().to_vec();
     space.sort_young_large(heap, |object| {
         ledger.disarmed.extend(heap.index_large(object).then_some(object));
         true
     });
     drop(space);
+    if heap.stage().has_candidates() {
+        pause.workers.share(heap, "Rebuild", regions.len(), 8, |range| {
+            regions[range].iter().for_each(|&region| rebuild_remembered_sets(heap, region, candidates, true));
+        });
+        let mut findings = Findings::default();
+        large.into_iter().for_each(|object| findings.note_object(heap, object));
+        ledger.sources.iter().for_each(|&source| findings.note_source(heap, source));
+        candidates.lock().held().record(heap, &mut findings.to_candidates);
+    }
     ledger.forget_sources(heap);
     mortality.refile_young(heap);
     pause.roots.fibers.keep_recent(|_| false);
