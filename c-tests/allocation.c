@@ -20,6 +20,18 @@ static void check_zeroed_then_soil(size_t length) {
     if (length % 5 == 0) roots[length / 5 % ROOT_COUNT] = bytes;
 }
 
+/* Which thread zeroes a region is a race, so this goes on until both have done plenty. */
+static void eden_is_zero_when_a_spare_cpu_has_zeroed_it(void) {
+    cpu_set_t cpus;
+    CHECK(sched_getaffinity(0, sizeof cpus, &cpus) == 0);
+    open_heap("young=4m");
+    uint64_t wanted = CPU_COUNT(&cpus) > 1 ? 64 * MB : 0;
+    for (size_t round = 0; STAT(ZEROED_AHEAD_BYTES) < wanted || STAT(TLAB_BYTES) < 128 * MB;
+         round++)
+        check_zeroed_then_soil(round % 64 ? round % 1021 : round * 7 % (600 * KB));
+    CHECK(wanted || STAT(ZEROED_AHEAD_BYTES) == 0);
+}
+
 static void reused_memory_is_zeroed(void) {
     const char *options[] = {"", "verify=on", "tlab=off", "mode=passive", "moving=off"};
     for (size_t index = 0; index < COUNT_OF(options); index++) {
@@ -167,6 +179,7 @@ static void the_latest_allocation_takes_plain_stores(void) {
 }
 
 TEST_MAIN(CASE(two_locals_are_a_whole_integration), CASE(reused_memory_is_zeroed),
+          CASE(eden_is_zero_when_a_spare_cpu_has_zeroed_it),
           CASE(arrays_keep_their_length_at_every_boundary),
           CASE(fixed_slots_and_element_slots_are_traced), CASE(a_fixed_part_may_have_any_size),
           CASE(a_descriptor_may_be_older_or_newer_than_the_library),

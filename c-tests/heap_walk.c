@@ -93,6 +93,16 @@ static void weak_targets_are_not_reachable_but_ephemeron_values_are(void) {
     CHECK_THAT(count_objects(), ==, 1);
 }
 
+static void a_conservative_word_does_not_reach_the_object_before_its_target(void) {
+    open_heap("mode=passive,moving=off,stacks=precise");
+    gc_layout loose =
+        define_layout((gc_layout_desc){.size = sizeof(Node), .flags = GC_LAYOUT_CONSERVATIVE});
+    Node *holder = roots[KEPT] = new_object(loose), *before = new_node(1);
+    holder->left = new_node(2);
+    CHECK(holder->left == before + 1);
+    CHECK_THAT(count_objects(), ==, 2);
+}
+
 static void walk_or_allocate(size_t who) {
     Node *volatile tree = new_tree(10);
     for (int round = 0; round < 30; round++) {
@@ -135,6 +145,7 @@ static void bad_arguments_and_failed_writes_are_errors(void) {
 TEST_MAIN(CASE(each_reachable_object_is_seen_once_in_every_phase),
           CASE(a_walk_needs_no_collector_and_no_recursion),
           CASE(weak_targets_are_not_reachable_but_ephemeron_values_are),
+          CASE(a_conservative_word_does_not_reach_the_object_before_its_target),
           CASE(a_walk_sees_locals_while_other_threads_allocate),
           CASE(the_census_gives_names_as_they_were_registered),
           CASE(bad_arguments_and_failed_writes_are_errors))

@@ -108,8 +108,51 @@ static void what_is_born_old_during_marking_survives_it(void) {
     for (size_t index = 4; index < 7; index++) check_list(&roots[index], SHORT_LIST);
 }
 
+enum { SPARSE_LENGTH = 1 << 19, SPARSE_STRIDE = 4 };
+
+static Node *sparse_survivor(uint64_t id) {
+    return element(roots[1], id * 7919 * SPARSE_STRIDE % SPARSE_LENGTH);
+}
+
+/* New nodes refer to the sparse survivors, and so do the old ones of roots[2], through stores. */
+static void grow_toward_survivors(void) {
+    for (int count = 0; count < 1000; count++) {
+        grow_list(&roots[0], 1);
+        Node *node = roots[0];
+        node->right = sparse_survivor(node->id);
+        if (count % 100 == 0) set_element(&roots[2], node->id % SPARSE_LENGTH, node->right);
+    }
+}
+
+/* The verifier checks the remembered sets at each pause. */
+static void promotion_in_place_goes_on_while_old_regions_are_evacuated(void) {
+    open_heap("min-heap=512m,young=1m,heuristics=static,pause-goal=1ms,workers=0,verify=on");
+    bool met = false;
+    for (int round = 0; round < 8 && !met; round++) {
+        roots[0] = NULL;
+        roots[2] = new_refs(SPARSE_LENGTH);
+        gc_heap_stop_collecting(heap);
+        make_table(&roots[1], SPARSE_LENGTH);
+        gc_heap_restart_collecting(heap);
+        COLLECT(EXPLICIT);
+        thin_table(&roots[1], SPARSE_STRIDE);
+        COLLECT(START_MARKING);
+        while (STAT(CYCLE_ACTIVE)) {
+            uint64_t mixed = STAT(MIXED_COLLECTIONS), in_place = STAT(PROMOTED_IN_PLACE_BYTES);
+            grow_toward_survivors();
+            met |= STAT(MIXED_COLLECTIONS) > mixed &&
+                   STAT(PROMOTED_IN_PLACE_BYTES) > in_place + MB / 2;
+        }
+        for (Node *node = roots[0]; node; node = node->left)
+            CHECK(node->right == sparse_survivor(node->id));
+        check_table(&roots[1], SPARSE_STRIDE);
+    }
+    CHECK(met);
+}
+
 TEST_MAIN(CASE(few_survivors_are_copied), CASE(when_most_survives_regions_are_promoted_in_place),
           CASE(the_way_follows_the_phase_there_and_back),
           CASE(verification_keeps_objects_from_being_born_old),
           CASE(pauses_and_detaching_finish_the_walks_of_old_buffers),
-          CASE(what_is_born_old_during_marking_survives_it))
+          CASE(what_is_born_old_during_marking_survives_it),
+          CASE(promotion_in_place_goes_on_while_old_regions_are_evacuated))

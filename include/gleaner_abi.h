@@ -289,6 +289,10 @@ enum gc_stat
   GC_STAT_QUEUED_FINALIZERS,
   GC_STAT_EXTERNAL_BYTES,
   GC_STAT_ATTACHED_THREADS,
+  /**
+   * Bytes of eden that were zeroed on a spare CPU, ahead of the program.
+   */
+  GC_STAT_ZEROED_AHEAD_BYTES,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L

@@ -24,7 +24,7 @@
 #define TALLY_CONSTANT(constant, name) TALLY_##constant,
 typedef enum { TALLIES(TALLY_CONSTANT) TALLY_COUNT } Tally;
 
-enum { STAT_COUNT = GC_STAT_ATTACHED_THREADS + 1 };
+enum { STAT_COUNT = GC_STAT_ZEROED_AHEAD_BYTES + 1 };
 
 typedef struct {
     _Atomic uint64_t tallies[TALLY_COUNT];
