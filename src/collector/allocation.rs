@@ -108,6 +108,7 @@ impl Collector {
     /// Every pause tries to serve a stalled request before any thread resumes, so no other thread can take its memory.
     fn make_room(&self, thread: &Mutator, request: Request) -> std::result::Result<Room, &'static str> {
         if !self.is_collecting() {
+            self.heap.stop_zeroing();
             return thread.find_room(&self.heap, request, Claimant::Collector).ok_or("collection is switched off");
         }
         thread.local().stalled = Some(request);
@@ -120,8 +121,10 @@ impl Collector {
         let heap = &self.heap;
         let is_granted = || thread.local().granted.is_some();
         let take = |claimant| thread.local().granted.take().or_else(|| thread.find_room(heap, request, claimant));
-        let from_reserve =
-            || take(Claimant::Collector).ok_or("this thread holds the GCLocker, so no collection can run");
+        let from_reserve = || {
+            heap.stop_zeroing();
+            take(Claimant::Collector).ok_or("this thread holds the GCLocker, so no collection can run")
+        };
         if thread.local().locker_depth > 0 && thread.presence().is_alerted() {
             return from_reserve();
         }

@@ -85,7 +85,8 @@ impl Background {
             }
             self.is_running.store(true, Relaxed);
         }
-        if has_work || (collector.heap.wants_preparing.load(Relaxed) && !self.is_preparing.swap(true, Relaxed)) {
+        let must_prepare = collector.heap.wants_preparing.load(Relaxed) && !self.is_preparing.swap(true, Relaxed);
+        if has_work || must_prepare {
             shift.calls += 1;
             self.called.notify_all();
         }

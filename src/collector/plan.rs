@@ -53,6 +53,7 @@ pub struct Planner {
     pub survival: f64,
     /// When the interval began, and what had been allocated by then.
     pub interval_start: (Instant, usize),
+    pub is_cheap_probe: bool,
     /// Time in pauses since the last cycle ended.
     pub paused_ns: f64,
     uses_huge_pages: bool,
@@ -75,6 +76,7 @@ impl Planner {
             cards: 0,
             survival: 1.0,
             interval_start: (Instant::now(), 0),
+            is_cheap_probe: false,
             paused_ns: 0.0,
             uses_huge_pages: false,
             sizing,
@@ -129,13 +131,13 @@ impl Planner {
             let room = space.free_region_bytes() + space.gap_bytes(Destination::Eden);
             let within_room =
                 (room.saturating_sub(2 * REGION_BYTES).max(room / 2) as f64 / (1.1 + self.survival)) as usize;
-            let is_probe =
+            self.is_cheap_probe =
                 self.strategy.way() == Way::Copy && self.strategy.probes_cheaply(self.wanted_eden(heap, space));
             let limit = match heap.stage() {
-                _ if is_probe => within_room.min(PROBE_EDEN),
+                _ if self.is_cheap_probe => within_room.min(PROBE_EDEN),
                 // A probe expects everything to survive, and is not worth the longest pause that the goal allows.
                 _ if self.strategy.way() == Way::Copy && self.strategy.is_probing() => {
-                    within_room.min(self.predictor.young_limit(0) / 2)
+                    within_room.min(self.predictor.young_limit(0) / 3)
                 }
                 Stage::Rebuilding | Stage::Mixed => within_room.min(EDEN_WHILE_MIXED),
                 _ => within_room,

@@ -32,6 +32,7 @@ impl Paused<'_> {
             let ns = self.started.elapsed().as_nanos() as f64;
             self.books.planner.strategy.observe_promotion(promoted, ns);
             self.books.planner.strategy.spend(allocated.max(1));
+            (self.books.planner.copied, self.books.planner.cards) = (0, 0);
         }
         if self.has_young() && (!is_in_place || heap.stage() == Stage::Mixed) {
             let sample = (is_due && !is_in_place).then_some(allocated);
@@ -120,7 +121,8 @@ impl Paused<'_> {
             planner.tenuring.threshold = 0;
         }
         let allowance = planner.predictor.allowance();
-        let young_ns = planner.predictor.work_ns(planner.copied, planner.cards);
+        let young_ns =
+            self.started.elapsed().as_nanos() as f64 + planner.predictor.work_ns(planner.copied, planner.cards);
         let evacuates_in_pauses = heap.stage() == Stage::Mixed && !heap.options.evacuates_concurrently();
         let old = match heap.stage() {
             _ if evacuates_in_pauses => self.pick_candidates((allowance - young_ns) / 2.0, true),
@@ -201,17 +203,16 @@ impl Paused<'_> {
         let (pause_ns, capacity) = (self.started.elapsed().as_nanos() as f64, self.collector.heap.space().capacity);
         let run_ns = (self.started - self.books.planner.interval_start.0).as_nanos() as f64;
         let (heap, planner) = (&self.collector.heap, &mut self.books.planner);
-        let wanted_eden = planner.wanted_eden(heap, &heap.space());
         (planner.copied, planner.cards) = (evacuated.copied_bytes(), evacuated.cards);
         planner.survival =
             (evacuated.copied_bytes() as f64 / allocated.max(1) as f64).max(planner.survival * 0.7).min(1.0);
-        if !planner.strategy.probes_cheaply(wanted_eden) {
+        if !planner.is_cheap_probe {
             // With more threads than CPUs, stopping and starting them is most of a pause's cost.
             planner.nursery.observe(allocated, pause_ns + 2.0 * self.world.waited.as_nanos() as f64, run_ns);
         }
         let sample = CopySample {
             allocated,
-            wanted_eden,
+            is_cheap_probe: planner.is_cheap_probe,
             busy_cpus: planner.cpus.min(self.busy_threads).max(1),
             survived: allocated.saturating_sub(self.used_before.saturating_sub(heap.space().used_bytes())),
             promoted: evacuated.promoted_bytes,

@@ -122,9 +122,7 @@ pub(super) extern "C" fn allocate_slow(thread: *mut InlineState, layout: u64, le
             })
         })
     }
-    let object = anchored(thread, layout, length);
-    os::scrub_last_frame();
-    object
+    os::scrub_last_frame(anchored(thread, layout, length) as usize) as *mut c_void
 }
 
 /// The exported twin of `gc_array_length`.

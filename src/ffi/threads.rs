@@ -51,7 +51,7 @@ pub unsafe extern "C" fn gc_safepoint_call(thread: *mut InlineState) {
             .is_some_and(|thread| thread.is_running() && Collector::of(thread).safepoint(thread))
     }
     if anchored(thread) {
-        os::scrub_last_frame();
+        os::scrub_last_frame(0);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Destination, Heap, REGION_BYTES, Space};
 use crate::object::{Address, Span};
-use crate::os::HUGE_PAGE;
+use crate::os::{HUGE_PAGE, sync::Patience};
 use crate::report::GcStat;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -62,6 +62,7 @@ impl Space {
         for set in [&mut self.free, &mut self.spare, &mut self.soiled] {
             set.remove(span);
         }
+        self.withheld += REGION_BYTES;
         Some(span)
     }
 
@@ -125,7 +126,17 @@ impl Heap {
         let mut space = self.space();
         space.free.insert(span);
         space.spare.insert(span);
+        space.withheld -= REGION_BYTES;
         true
+    }
+
+    /// For an allocation that needs every free region, and cannot have a pause.
+    pub fn stop_zeroing(&self) {
+        self.space().to_zero = 0;
+        let mut patience = Patience::default();
+        while self.space().withheld > 0 {
+            patience.wait();
+        }
     }
 
     /// Takes the page faults for regions and their tables, so that the program and its pauses need not. It changes no

@@ -60,6 +60,8 @@ pub struct Space {
     pub(super) soiled: Extents,
     /// How much more of the coming eden is worth zeroing ahead of the program.
     pub(super) to_zero: usize,
+    /// Bytes of regions that are being zeroed, and so are in none of the sets.
+    pub(super) withheld: usize,
     region_bytes_in_use: usize,
     next_salt: u32,
     /// Committed since memory was last given back.
@@ -87,6 +89,7 @@ impl Space {
             spare: Extents::default(),
             soiled: Extents::default(),
             to_zero: 0,
+            withheld: 0,
             region_bytes_in_use: 0,
             next_salt: 0,
             growth: 0,
@@ -106,7 +109,7 @@ impl Space {
     }
 
     pub fn committed_bytes(&self) -> usize {
-        self.region_bytes_in_use + self.spare.bytes()
+        self.region_bytes_in_use + self.spare.bytes() + self.withheld
     }
 
     pub fn free_region_bytes(&self) -> usize {

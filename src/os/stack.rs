@@ -1,6 +1,6 @@
 //! Finding the words of a thread's stack and registers, also under AddressSanitizer and Valgrind.
 
-use std::arch::asm;
+use std::arch::{asm, naked_asm};
 use std::ffi::{CStr, c_void};
 use std::io;
 use std::mem::MaybeUninit;
@@ -62,16 +62,34 @@ pub fn scrub_stack() {
 }
 
 /// Zeroes what `scrub_stack` cannot: the frame of its caller, once that has returned. The host's registers were saved
-/// there. This makes no call, so it gives its own caller no reason to save any.
-#[inline(always)]
-pub fn scrub_last_frame() {
-    // SAFETY: the stack below the stack pointer is free for use, and the pointer is restored.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        asm!(".rept 20", "push 0", ".endr", "add rsp, 160");
-        #[cfg(target_arch = "aarch64")]
-        asm!(".rept 24", "stp xzr, xzr, [sp, -16]!", ".endr", "add sp, sp, 384");
-    }
+/// there. It hands `result` through, so that whoever calls it last has no reason to save any.
+#[unsafe(naked)]
+pub extern "C" fn scrub_last_frame(result: usize) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    naked_asm!(
+        ".cfi_startproc",
+        ".rept 22",
+        "push 0",
+        ".cfi_adjust_cfa_offset 8",
+        ".endr",
+        "add rsp, 176",
+        ".cfi_adjust_cfa_offset -176",
+        "mov rax, rdi",
+        "ret",
+        ".cfi_endproc"
+    );
+    #[cfg(target_arch = "aarch64")]
+    naked_asm!(
+        ".cfi_startproc",
+        ".rept 24",
+        "stp xzr, xzr, [sp, -16]!",
+        ".cfi_adjust_cfa_offset 16",
+        ".endr",
+        "add sp, sp, 384",
+        ".cfi_adjust_cfa_offset -384",
+        "ret",
+        ".cfi_endproc"
+    );
 }
 
 /// Calls `each` with every word in `range`, which may be uninitialised or in use by a native thread.

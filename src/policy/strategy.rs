@@ -23,12 +23,12 @@ const INDEX_GUESS: f64 = 0.05;
 pub const PROBE_EDEN: usize = MB;
 const LEAST_CREDIT: usize = 64 * MB;
 /// The edens that pass between full probes. It doubles with each one that changes nothing.
-const FULL_PROBE_SPACING: RangeInclusive<usize> = 10..=160;
+const FULL_PROBE_SPACING: RangeInclusive<usize> = 20..=160;
 
 /// One interval that ended in a copying pause.
 pub struct CopySample {
     pub allocated: usize,
-    pub wanted_eden: usize,
+    pub is_cheap_probe: bool,
     pub survived: usize,
     pub promoted: usize,
     pub cards: usize,
@@ -77,7 +77,7 @@ impl Strategy {
         // which most dies. Nor would a pause that is dear for another reason, such as many roots, be cheaper without it.
         let survival = (sample.survived as f64 / allocated).min(1.0);
         let is_from_survival = survival + (sample.cards * 64) as f64 / allocated > 0.55;
-        if !self.probes_cheaply(sample.wanted_eden) {
+        if !sample.is_cheap_probe {
             self.since_full_probe = 0;
             self.full_probe_spacing = match self.is_probing() {
                 true => (self.full_probe_spacing * 2).min(*FULL_PROBE_SPACING.end()),
@@ -169,7 +169,7 @@ mod tests {
             let pause_ns = 2e4 + survived as f64 * 0.6;
             let sample = CopySample {
                 allocated,
-                wanted_eden: EDEN,
+                is_cheap_probe: allocated == PROBE_EDEN,
                 survived,
                 promoted: survived,
                 cards: 0,

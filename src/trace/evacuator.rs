@@ -124,14 +124,18 @@ impl<'a> Evacuator<'a> {
             }
             list.finish_batch();
             let Some(batch) = list.steal(worker) else { return };
-            self.stack.extend(batch);
-            self.cold = self.stack.len();
+            self.take_on(batch);
         }
+    }
+
+    fn take_on(&mut self, batch: Vec<usize>) {
+        self.stack.extend(batch);
+        self.cold = self.stack.len();
     }
 
     pub fn help(&mut self, list: &Worklist<Vec<usize>>, worker: usize) {
         if let Some(batch) = list.steal(worker) {
-            self.stack.extend(batch);
+            self.take_on(batch);
             self.drain(list, worker, &|| ());
         }
     }

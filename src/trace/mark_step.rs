@@ -28,6 +28,7 @@ pub struct Step<'a> {
     pub weak_builtin: Vec<ObjectRef>,
     /// In entries and objects, and a share for the slots of arrays.
     work: usize,
+    blocks_with_slots: usize,
 }
 
 impl<'a> Step<'a> {
@@ -44,6 +45,7 @@ impl<'a> Step<'a> {
             weak_hosts: Vec::new(),
             weak_builtin: Vec::new(),
             work: 0,
+            blocks_with_slots: 0,
         }
     }
 
@@ -69,41 +71,60 @@ impl<'a> Step<'a> {
     /// Returns the work done. Entries wait in a short queue while their objects and mark bits load.
     #[inline(always)]
     pub fn run<const RICH: bool, const SHARED: bool>(&mut self) -> usize {
-        let mut queue = [Address::NULL; LOOKAHEAD];
+        let mut queue = [(Address::NULL, 0); LOOKAHEAD];
         let (mut taken, mut done) = (0, 0);
         loop {
             while taken - done < LOOKAHEAD && self.work < STEP {
                 let Some(entry) = self.stack.pop() else { break };
-                // The whole block, since the waves that follow would each wait for a line of it.
-                (0..BLOCK_BYTES / 64).for_each(|line| (entry.align_down(BLOCK_BYTES) + line * 64).prefetch());
+                // The whole block, since each wave would wait for a line of it, unless the objects have had no slots.
+                if 8 * self.blocks_with_slots >= done {
+                    (0..BLOCK_BYTES / 64).for_each(|line| (entry.align_down(BLOCK_BYTES) + line * 64).prefetch());
+                } else {
+                    entry.prefetch();
+                }
                 Address::of(self.tables.index(entry)).prefetch();
                 Address::of(self.tables.mark_word(entry)).prefetch();
-                queue[taken % LOOKAHEAD] = entry;
+                queue[taken % LOOKAHEAD] = (entry, self.take_neighbours(entry));
                 taken += 1;
             }
             if done == taken {
                 return self.work;
             }
-            let entry = queue[done % LOOKAHEAD];
+            let (entry, wave) = queue[done % LOOKAHEAD];
             done += 1;
-            if entry == entry.align_down(WORD) { self.mark_from::<RICH, SHARED>(entry) } else { self.run_other(entry) }
+            match entry == entry.align_down(WORD) {
+                true => self.mark_from::<RICH, SHARED>(entry.align_down(BLOCK_BYTES), wave),
+                false => self.run_other(entry),
+            }
         }
     }
 
-    /// Marks an object, and all that it reaches within its block. Neighbours mostly refer to each other, so they are marked
+    /// A bit for an object, and for each of the next entries while they are objects in its block, as an array's often are.
+    #[inline(always)]
+    fn take_neighbours(&mut self, entry: Address) -> u64 {
+        let mut wave = 1 << bit_in_block(entry);
+        let is_neighbour =
+            |next: &mut Address| ((next.raw() ^ entry.raw()) & !(BLOCK_BYTES - WORD)) | entry.raw() % WORD == 0;
+        while let Some(next) = self.stack.pop_if(is_neighbour) {
+            wave |= 1 << bit_in_block(next);
+        }
+        wave
+    }
+
+    /// Marks some objects of a block, and all that they reach within it. Neighbours mostly refer to each other, so they are marked
     /// in waves, as words of bits, and the index gives a whole wave's slots without a header being read.
     #[inline(always)]
-    fn mark_from<const RICH: bool, const SHARED: bool>(&mut self, first: Address) {
-        let block = first.align_down(BLOCK_BYTES);
+    fn mark_from<const RICH: bool, const SHARED: bool>(&mut self, block: Address, first: u64) {
         // Relaxed: a mark publishes nothing, and the objects were complete before marking began.
         let marked_before = self.tables.mark_word(block).load(Relaxed);
-        let mut wave = 1 << bit_in_block(first) & !marked_before;
+        let mut wave = first & !marked_before;
         self.work += 1;
         if wave == 0 {
             return;
         }
         let index = self.tables.index(block);
         let (refs, starts) = (index.refs.load(Acquire), index.starts.load(Relaxed));
+        self.blocks_with_slots += usize::from(refs & !starts != 0);
         let values = if RICH && self.heap.layouts.has_values() { self.tables.values(block).load(Relaxed) } else { 0 };
         // The last object may go on past the block.
         let needs_header = if self.reads_headers { !0 } else { 1 << (starts | 1).ilog2() };
