@@ -32,7 +32,8 @@ impl Paused<'_> {
             .saturating_sub(record.at_sweep.old_ever.saturating_sub(record.at_start.old_ever))
             .max(marked / 3 * 2);
         heap.report.stats.set(GcStat::LiveBytes, marked);
-        heap.report.stats.set(GcStat::OldGarbageBytes, census.iter().map(|census| census.garbage).sum());
+        let scattered = census.iter().map(|census| census.garbage).sum();
+        heap.report.stats.set(GcStat::OldGarbageBytes, scattered);
 
         let effort = collector
             .pacing
@@ -54,9 +55,9 @@ impl Paused<'_> {
         );
         let since = std::mem::replace(&mut record.at_last_end, usage);
         let became_old = usage.old_ever.saturating_sub(since.old_ever).max(1);
-        planner
-            .strategy
-            .observe_cycle(effort.cost_ns + in_this_pause, became_old.max(space.capacity.saturating_sub(marked) / 4));
+        // A cycle that came early says little about the cost of one that is due.
+        let served = became_old.max(space.capacity.saturating_sub(marked) / 4);
+        planner.strategy.observe_cycle(effort.cost_ns + in_this_pause, served, scattered > empty.len() * REGION_BYTES);
         planner.rule.outside_gaps =
             ((usage.old_ever_outside_gaps - since.old_ever_outside_gaps) as f64 / became_old as f64).min(1.0);
         heap.set_stage(Stage::Idle);

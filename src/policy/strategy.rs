@@ -40,6 +40,7 @@ pub struct Strategy {
     index_per_byte: Estimate,
     /// What marking and sweeping cost the program, for each byte that becomes old.
     old_per_byte: Estimate,
+    are_deaths_scattered: bool,
     confirmations: u32,
     /// Bytes to allocate before copying gets another try.
     credit: usize,
@@ -54,6 +55,7 @@ impl Default for Strategy {
         Self {
             index_per_byte: Estimate::guess(INDEX_GUESS),
             old_per_byte: Estimate::guess(0.05),
+            are_deaths_scattered: false,
             confirmations: 0,
             credit: 0,
             since_full_probe: 0,
@@ -73,10 +75,11 @@ impl Strategy {
             + sample.cards as f64 * LOGGING_NS
             + sample.promoted as f64 * self.old_per_byte.mean;
         let tenuring = allocated * (self.index_per_byte.mean + COLD_NS_PER_BYTE + self.old_per_byte.mean);
-        // Copying also packs what survives, which pays later in ways that cannot be timed here. So it keeps the cases in
-        // which most dies. Nor would a pause that is dear for another reason, such as many roots, be cheaper without it.
+        // A pause that is dear for another reason, such as many roots, would be no cheaper for not copying. And where old
+        // objects die scattered, copying packs the survivors, which pays later in ways that cannot be timed here.
         let survival = (sample.survived as f64 / allocated).min(1.0);
-        let is_from_survival = survival + (sample.cards * 64) as f64 / allocated > 0.55;
+        let least_load = if self.are_deaths_scattered { 0.55 } else { 0.1 };
+        let is_from_survival = survival + (sample.cards * 64) as f64 / allocated > least_load;
         if !sample.is_cheap_probe {
             self.since_full_probe = 0;
             self.full_probe_spacing = match self.is_probing() {
@@ -117,9 +120,14 @@ impl Strategy {
             .observe((ns / bytes.max(1) as f64).min(self.index_per_byte.mean * 1.5), (bytes as f64 / 8e6).min(1.0));
     }
 
-    /// After a cycle that cost the program `ns`, and left room for `room` bytes to become old.
-    pub fn observe_cycle(&mut self, ns: f64, room: usize) {
-        self.old_per_byte.observe(ns / room.max(1) as f64, 1.0);
+    /// After a cycle that cost the program `ns`, for `bytes` that became old. `are_deaths_scattered` says that most of the
+    /// garbage lay among live objects.
+    pub fn observe_cycle(&mut self, ns: f64, bytes: usize, are_deaths_scattered: bool) {
+        self.old_per_byte.observe(ns / bytes.max(1) as f64, 1.0);
+        if are_deaths_scattered && !self.are_deaths_scattered {
+            self.since_full_probe = usize::MAX;
+        }
+        self.are_deaths_scattered = are_deaths_scattered;
     }
 
     pub fn old_ns_per_byte(&self) -> f64 {
@@ -208,6 +216,7 @@ mod tests {
     #[test]
     fn a_fall_in_survival_is_checked_with_a_full_eden() {
         let strategy = &mut Strategy::default();
+        strategy.observe_cycle(1e6, 100 * MB, true);
         run(strategy, 4000 * MB, |_| 1.0);
         assert!(share_copied(&run(strategy, 1000 * MB, |eden| if eden == EDEN { 0.35 } else { 0.6 })) > 0.9);
     }
