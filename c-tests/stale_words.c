@@ -52,4 +52,5 @@ static void a_polled_thread_leaves_no_registers_behind(void) {
     }
 }
 
-TEST_MAIN(CASE(a_pause_leaves_no_addresses_behind), CASE(a_polled_thread_leaves_no_registers_behind))
+TEST_MAIN(CASE(a_pause_leaves_no_addresses_behind),
+          CASE(a_polled_thread_leaves_no_registers_behind))

@@ -7,7 +7,7 @@
 //!    collector's threads (`background`) and by allocating threads when those fall behind: marking, clearing weak
 //!    references, finding finalizable objects, running release callbacks, and sweeping. Short pauses separate them.
 //! 3. The `cleanup` pause frees empty regions and offers the gaps of the others. If that is not enough, it chooses
-//!    candidates. Their remembered sets are built in more steps, and mixed pauses evacuate them; or, in
+//!    candidates. Their remembered sets are built in more steps, and `mixed` pauses evacuate them; or, in
 //!    `mode=concurrent`, steps do that too.
 //! 4. An allocation that finds no room helps the cycle to its end. The last resort is the full compaction (`full`).
 //!
@@ -25,6 +25,7 @@ mod fork;
 mod full;
 mod inspection;
 pub(crate) mod locker;
+mod mixed;
 mod pacing;
 mod pause;
 mod plan;

@@ -8,28 +8,17 @@ use super::card_scan::claim_cards;
 use super::ephemerons::Waiting;
 use super::harvest::Harvest;
 use super::slices::Slice;
+use super::tasks::{CALLBACK, CHUNKS, SLICE, TAG_MASK, Tasks, prefetch_from};
 use super::worklist::Worklist;
 use crate::heap::{Attribute, Destination, Heap, Lab, Tables, YoungMap};
 use crate::object::*;
 use crate::os;
-
-/// A task is a word whose low bits say what it is. The first three are slots, by `SlotKind`.
-const TAG_MASK: usize = 7;
-/// The position of a group in the list of dirty chunks.
-const CHUNKS: usize = 4;
-const SLICE: usize = 5;
-/// An object whose trace callback must run.
-const CALLBACK: usize = 6;
 
 const CHUNKS_PER_TASK: usize = 16;
 /// Tasks between looks at the other workers.
 const ROUND: usize = 256;
 /// Tasks after which a pause counts as large. Waking a worker costs about as much.
 const TASKS_BEFORE_WAKING: usize = 24 * ROUND;
-/// How far down the stack a slot is when its target starts to load, if it came in bulk.
-const LOOKAHEAD: usize = 10;
-/// Objects that were allocated together mostly survive together, so this much is loaded at a jump to another place.
-const CLUSTER_BYTES: usize = 512;
 
 /// What all workers of one evacuation share.
 pub struct Plan<'a> {
@@ -46,10 +35,7 @@ pub struct Evacuator<'a> {
     pub heap: &'a Heap,
     tables: Tables,
     shapes: Shapes,
-    stack: Vec<usize>,
-    /// The tasks below this came in bulk, and nothing has been loaded for them.
-    cold: usize,
-    last_warmed: Address,
+    tasks: Tasks,
     survivors: Lab,
     old: Lab,
     tenuring_threshold: usize,
@@ -67,9 +53,7 @@ impl<'a> Evacuator<'a> {
             heap: plan.heap,
             tables: plan.heap.tables,
             shapes: plan.heap.layouts.shapes(),
-            stack: Vec::with_capacity(256),
-            cold: 0,
-            last_warmed: Address::NULL,
+            tasks: Tasks::default(),
             survivors: Lab::for_copies(Destination::Survivor),
             old: Lab::for_copies(Destination::Old),
             tenuring_threshold: plan.tenuring_threshold,
@@ -89,15 +73,17 @@ impl<'a> Evacuator<'a> {
     }
 
     pub fn push_heap_roots(&mut self, callback_objects: &[ObjectRef]) {
-        self.stack.extend((0..self.plan.chunks.len()).step_by(CHUNKS_PER_TASK).rev().map(|first| first << 3 | CHUNKS));
-        self.stack.extend(callback_objects.iter().map(|object| object.address().raw() | CALLBACK));
+        self.tasks
+            .stack
+            .extend((0..self.plan.chunks.len()).step_by(CHUNKS_PER_TASK).rev().map(|first| first << 3 | CHUNKS));
+        self.tasks.stack.extend(callback_objects.iter().map(|object| object.address().raw() | CALLBACK));
     }
 
     /// Works until every worker is done. `wake` is called once the work has proved large.
     pub fn drain(&mut self, list: &Worklist<Vec<usize>>, worker: usize, wake: &dyn Fn()) {
         let (is_rich, mut done) = (self.heap.is_rich(), 0);
         loop {
-            while !self.stack.is_empty() {
+            while !self.tasks.stack.is_empty() {
                 os::with_fast_instructions(
                     #[inline(always)]
                     || match (is_rich, list.is_alone()) {
@@ -110,32 +96,24 @@ impl<'a> Evacuator<'a> {
                 done += ROUND;
                 // Keeps runs short, since the next pause walks a whole one to find an object that a stack points into.
                 self.survivors.seal_main(self.heap);
-                if self.stack.len() >= 2 {
-                    if done + self.stack.len() > TASKS_BEFORE_WAKING {
+                if self.tasks.stack.len() >= 2 {
+                    if done + self.tasks.stack.len() > TASKS_BEFORE_WAKING {
                         wake();
                     }
                     if list.is_anyone_hungry() {
-                        // The oldest tasks lead to the most work.
-                        let half = self.stack.len() / 2;
-                        list.share(worker, self.stack.drain(..half).collect());
-                        self.cold = self.cold.saturating_sub(half);
+                        list.share(worker, self.tasks.take_older_half());
                     }
                 }
             }
             list.finish_batch();
             let Some(batch) = list.steal(worker) else { return };
-            self.take_on(batch);
+            self.tasks.take_on(batch);
         }
-    }
-
-    fn take_on(&mut self, batch: Vec<usize>) {
-        self.stack.extend(batch);
-        self.cold = self.stack.len();
     }
 
     pub fn help(&mut self, list: &Worklist<Vec<usize>>, worker: usize) {
         if let Some(batch) = list.steal(worker) {
-            self.take_on(batch);
+            self.tasks.take_on(batch);
             self.drain(list, worker, &|| ());
         }
     }
@@ -143,7 +121,7 @@ impl<'a> Evacuator<'a> {
     /// Evacuates the values of ephemerons as their keys are reached, to a fixed point. No other worker may be running.
     pub fn resolve_ephemerons(&mut self) {
         loop {
-            if !self.stack.is_empty() {
+            if !self.tasks.stack.is_empty() {
                 self.run_round::<true, false>();
             } else if let Some(value) = self.released.pop() {
                 self.reach(value);
@@ -163,10 +141,7 @@ impl<'a> Evacuator<'a> {
     #[inline(always)]
     fn run_round<const RICH: bool, const SHARED: bool>(&mut self) {
         for _ in 0..ROUND {
-            let Some(task) = self.stack.pop() else { return };
-            if self.cold > self.stack.len().saturating_sub(LOOKAHEAD) {
-                self.warm_up();
-            }
+            let Some(task) = self.tasks.pop(self.heap) else { return };
             let at = Address::new(task & !TAG_MASK);
             match task & TAG_MASK {
                 0 => self.update_field::<RICH, SHARED>(Slot::new(at, SlotKind::Plain)),
@@ -174,18 +149,6 @@ impl<'a> Evacuator<'a> {
                 _ => self.run_other(task),
             }
         }
-    }
-
-    #[inline(always)]
-    fn warm_up(&mut self) {
-        let warm = self.stack.len().saturating_sub(LOOKAHEAD);
-        for &task in &self.stack[warm..self.cold.min(self.stack.len())] {
-            if task & TAG_MASK < CHUNKS {
-                let target = self.heap.bare_address(Address::new(task & !TAG_MASK).load());
-                prefetch_from(std::mem::replace(&mut self.last_warmed, target), target);
-            }
-        }
-        self.cold = warm;
     }
 
     #[inline(never)]
@@ -208,17 +171,18 @@ impl<'a> Evacuator<'a> {
         for card in cards.drain(..).rev() {
             heap.for_each_slot_on_card::<true>(card, |slot| _ = self.push_slot::<true>(slot));
         }
-        (self.cards, self.cold) = (cards, self.stack.len());
+        self.cards = cards;
+        self.tasks.note_bulk();
     }
 
     fn scan_slice(&mut self, slice: Slice) {
         let header = slice.object().header();
         let layout = self.heap.layouts.of(header);
-        let slice = slice.narrow(layout, header.length(), |later| self.stack.push(later.to_word() | SLICE));
-        let pushed_before = self.stack.len();
+        let slice = slice.narrow(layout, header.length(), |later| self.tasks.stack.push(later.to_word() | SLICE));
+        let pushed_before = self.tasks.stack.len();
         slice.for_each_slot(layout, header.length(), |slot| _ = self.push_slot::<true>(slot));
-        self.stack[pushed_before..].reverse();
-        self.cold = self.stack.len();
+        self.tasks.stack[pushed_before..].reverse();
+        self.tasks.note_bulk();
     }
 
     #[inline(always)]
@@ -231,7 +195,7 @@ impl<'a> Evacuator<'a> {
     fn push_slot<const RICH: bool>(&mut self, slot: Slot) -> Option<Address> {
         let target = self.address_in::<RICH>(slot.address.load(), slot.kind);
         (self.tables.attribute_anywhere(target) != Attribute::OLD).then(|| {
-            self.stack.push(slot.address.raw() | if RICH { slot.kind as usize } else { 0 });
+            self.tasks.stack.push(slot.address.raw() | if RICH { slot.kind as usize } else { 0 });
             target
         })
     }
@@ -247,10 +211,10 @@ impl<'a> Evacuator<'a> {
             }),
             None => {
                 if shape.has_callback {
-                    self.stack.push(object.address().raw() | CALLBACK);
+                    self.tasks.stack.push(object.address().raw() | CALLBACK);
                 }
                 if shape.has_fields {
-                    self.stack.push(Slice::whole(object).to_word() | SLICE);
+                    self.tasks.stack.push(Slice::whole(object).to_word() | SLICE);
                 }
             }
         }
@@ -435,17 +399,6 @@ impl<'a> Evacuator<'a> {
         if is_at_risk && !header.has(Header::FORWARDED | Header::STAYS) {
             self.keep(object, header);
         }
-    }
-}
-
-/// Starts loading `target`, and its cluster if it is far from `known`. That lies mostly before it, since an object's
-/// parts are usually allocated first.
-#[inline(always)]
-fn prefetch_from(known: Address, target: Address) {
-    if target + CLUSTER_BYTES - known > 2 * CLUSTER_BYTES {
-        (0..CLUSTER_BYTES / 64).for_each(|line| (target + 128 - line * 64).prefetch());
-    } else {
-        target.prefetch();
     }
 }
 

@@ -103,8 +103,9 @@ impl<'a> Step<'a> {
     #[inline(always)]
     fn take_neighbours(&mut self, entry: Address) -> u64 {
         let mut wave = 1 << bit_in_block(entry);
-        let is_neighbour =
-            |next: &mut Address| ((next.raw() ^ entry.raw()) & !(BLOCK_BYTES - WORD)) | entry.raw() % WORD == 0;
+        let is_neighbour = |next: &mut Address| {
+            (next.raw() | entry.raw()).is_multiple_of(WORD) && (next.raw() ^ entry.raw()) < BLOCK_BYTES
+        };
         while let Some(next) = self.stack.pop_if(is_neighbour) {
             wave |= 1 << bit_in_block(next);
         }

@@ -16,6 +16,7 @@ mod remembered;
 mod roots;
 mod slices;
 mod stayers;
+mod tasks;
 mod verify;
 mod workers;
 pub(crate) mod worklist;
