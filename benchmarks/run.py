@@ -99,6 +99,10 @@ def main() -> None:
     print(report.render(runs, metrics))
     if args.json:
         write_json(args.json, runs, settings)
+    if args.plots:
+        from driver import plots  # Only here, since matplotlib is optional.
+
+        plots.draw(runs, args.plots)
     if errors := find_errors(runs):
         raise BenchmarkError("\n".join(errors))
 

@@ -1,6 +1,7 @@
 """The command line."""
 
 import argparse
+import importlib.util
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -76,11 +77,19 @@ def parse() -> argparse.Namespace:
     add("--pauses", action="store_true", help="add pause statistics from GC logs")
     add("--details", action="store_true", help="add stall percentiles and Gleaner's counters")
     add("--json", type=Path, metavar="FILE", help="write every run's raw results")
+    add("--plots", type=Path, metavar="FOLDER", help="draw plots there; needs matplotlib")
     only = parser.add_mutually_exclusive_group().add_argument
     only("--no-build", action="store_true", help="use what is built already")
     only("--build-only", action="store_true", help="build for the chosen collectors and stop")
     only("--dry-run", action="store_true", help="print the commands and stop")
-    return parser.parse_args()
+    args = parser.parse_args()
+    if args.plots and not args.plots.is_dir():
+        parser.error(f"--plots: {args.plots} is not a folder")
+    if args.plots and not any(args.heap_factors):
+        parser.error("--plots needs a heap factor other than 'none'")
+    if args.plots and not importlib.util.find_spec("matplotlib"):
+        parser.error("--plots needs matplotlib: pip install matplotlib")
+    return args
 
 
 def _expand(text: str, sets: Mapping[str, list[str]]) -> list[str]:

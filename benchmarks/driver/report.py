@@ -60,7 +60,7 @@ def render(runs: Sequence[Run], metrics: Sequence[Metric]) -> str:
 def _section(runs: Sequence[Run], metric: Metric) -> str:
     labels = list(dict.fromkeys(run.case.workload.label for run in runs))
     columns = {
-        collector: [_cell(runs, label, collector, metric) for label in labels]
+        collector: [median_of(runs, label, collector, metric.key) for label in labels]
         for collector in dict.fromkeys(run.case.collector for run in runs)
         if metric in MAIN_METRICS or _reports(runs, collector, metric)
     }
@@ -82,13 +82,13 @@ def _reports(runs: Sequence[Run], collector: Collector, metric: Metric) -> bool:
     return any(run.case.collector == collector and metric.key in run.metrics for run in runs)
 
 
-def _cell(runs: Sequence[Run], label: str, collector: Collector, metric: Metric) -> Cell:
+def median_of(runs: Sequence[Run], label: str, collector: Collector, key: str) -> Cell:
     """One bad run spoils the cell, since a median of the rest would flatter the collector."""
     own = [r for r in runs if r.case.workload.label == label and r.case.collector == collector]
     for run in own:
         if run.status is not Status.OK:
             return str(run.status.value)
-    values = [run.metrics[metric.key] for run in own if metric.key in run.metrics]
+    values = [run.metrics[key] for run in own if key in run.metrics]
     return median(values) if values else _ABSENT
 
 
