@@ -59,7 +59,7 @@ static void fixed_structs(void) {
     FIELD(gc_resolver, after_finalizers, 16, 1);
     FIELD(gc_resolver, young_only, 17, 1);
 
-    SIZE(gc_checkpoint, 40);
+    SIZE(gc_checkpoint, 48);
 }
 
 static void structs_that_are_passed_with_their_size(void) {

@@ -160,7 +160,26 @@ static void another_threads_checkpoint_is_refused(void) {
     CHECK(gc_checkpoint_save(self, NULL) != 0 && gc_checkpoint_restore(self, NULL) != 0);
 }
 
+static void *run_again_and_jump(void *unused) {
+    CHECK(gc_native_leave(self) == 0);
+    return jump(unused);
+}
+
+static void *jump_out_of_a_call_with_a_tree(void *unused) {
+    gc_call_native(self, run_again_and_jump, new_tree(14));
+    return unused;
+}
+
+static void a_jump_lets_go_of_the_native_calls_argument(void) {
+    open_heap("workers=0");
+    catching(jump_out_of_a_call_with_a_tree);
+    scrub_stack();
+    COLLECT(EXPLICIT);
+    CHECK_THAT(STAT(USED_BYTES), <, 16 * KB);
+}
+
 TEST_MAIN(CASE(frames_pushed_since_are_dropped), CASE(a_jump_out_of_native_code_runs_again),
           CASE(a_jump_back_to_native_code_keeps_its_callers_locals),
           CASE(sections_opened_since_are_left), CASE(checkpoints_nest), CASE(a_finalizer_may_jump),
-          CASE(another_threads_checkpoint_is_refused))
+          CASE(another_threads_checkpoint_is_refused),
+          CASE(a_jump_lets_go_of_the_native_calls_argument))

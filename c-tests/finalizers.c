@@ -152,8 +152,18 @@ static void shutdown_runs_them_without_a_collector(void) {
     CHECK_THAT(gc_finalizers_run(self, true), ==, 1);
 }
 
+static void register_for_ever(gc_thread *thread, void *object, void *data) {
+    CHECK(gc_finalizer_add(thread, object, register_for_ever, data) == 0);
+}
+
+ON_RUNGS(shutdown_ends_though_a_finalizer_always_registers_again, ANY, "") {
+    roots[KEPT] = new_finalizable(0, register_for_ever);
+    CHECK_THAT(gc_finalizers_run(self, true), ==, 1);
+}
+
 TEST_MAIN(CASE(each_runs_once_and_only_when_drained), CASE(a_cycle_is_finalized_in_one_collection),
           CASE(finalizers_may_allocate_collect_and_resurrect), CASE(a_finalizer_may_register_again),
           CASE(an_object_may_have_several),
           CASE(threads_share_the_queue_and_shutdown_runs_the_rest),
-          CASE(shutdown_runs_them_without_a_collector))
+          CASE(shutdown_runs_them_without_a_collector),
+          CASE(shutdown_ends_though_a_finalizer_always_registers_again))

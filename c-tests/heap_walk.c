@@ -142,10 +142,19 @@ static void bad_arguments_and_failed_writes_are_errors(void) {
     check_list(&roots[KEPT], 10);
 }
 
+static void a_snapshots_path_may_hold_any_bytes(void) {
+    char path[] = "/tmp/gleaner-\xff-XXXXXX";
+    int file = mkstemp(path);
+    open_heap("workers=0");
+    CHECK(file >= 0 && gc_heap_snapshot(self, path) == 0 && unlink(path) == 0);
+    CHECK_THAT(lseek(file, 0, SEEK_END), >, 0);
+}
+
 TEST_MAIN(CASE(each_reachable_object_is_seen_once_in_every_phase),
           CASE(a_walk_needs_no_collector_and_no_recursion),
           CASE(weak_targets_are_not_reachable_but_ephemeron_values_are),
           CASE(a_conservative_word_does_not_reach_the_object_before_its_target),
           CASE(a_walk_sees_locals_while_other_threads_allocate),
           CASE(the_census_gives_names_as_they_were_registered),
-          CASE(bad_arguments_and_failed_writes_are_errors))
+          CASE(bad_arguments_and_failed_writes_are_errors),
+          CASE(a_snapshots_path_may_hold_any_bytes))

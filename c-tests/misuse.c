@@ -179,8 +179,24 @@ static void running_out_of_layouts(void) {
     CHECK(gc_layout_of(heap, roots[0]) == last);
 }
 
+static void *destroy_own_handle(void *unused) {
+    gc_thread_detach(self);
+    check_error(true);
+    return unused;
+}
+
+static void detach_in_a_call_back(void) {
+    CHECK(gc_native_enter(self) == 0);
+    gc_call_running(self, destroy_own_handle, NULL);
+    CHECK(gc_native_leave(self) == 0);
+}
+
+static void detaching_inside_a_call_back(void) {
+    check_named(detach_in_a_call_back, "gc_thread_detach", "cannot detach");
+}
+
 TEST_MAIN(CASE(another_threads_handle), CASE(allocating_in_the_native_state),
           CASE(entering_the_native_state_twice), CASE(an_unbalanced_exit),
           CASE(an_unbalanced_unpin), CASE(destroying_a_heap_that_is_in_use),
           CASE(allocating_with_a_bad_layout_or_length), CASE(bad_descriptors_are_refused_by_name),
-          CASE(running_out_of_layouts))
+          CASE(running_out_of_layouts), CASE(detaching_inside_a_call_back))

@@ -199,6 +199,30 @@ static void a_path_keeps_its_letter_case(void) {
     expect_log_line(0, "Pause Full");
 }
 
+static void heaps_that_are_given_one_file_each_get_their_own(void) {
+    char folder[] = "/tmp/gleaner-XXXXXX", path[64], options[128];
+    CHECK(mkdtemp(folder));
+    snprintf(options, sizeof options, "log=gc,log-file=%s/log", folder);
+    gc_heap *first = gc_heap_create(options), *second = gc_heap_create(options);
+    CHECK(first && second);
+    gc_heap_destroy(first);
+    CHECK(gc_heap_create(options));
+    const char *names[] = {"log", "log.1"};
+    for (size_t index = 0; index < COUNT_OF(names); index++) {
+        char text[256] = "";
+        snprintf(path, sizeof path, "%s/%s", folder, names[index]);
+        FILE *file = fopen(path, "r");
+        CHECK(file && fread(text, 1, sizeof text - 1, file) > 0 && fclose(file) == 0);
+        CHECK(strstr(text, "Using Gleaner") && strchr(text, '\n')[1] == '\0');
+        CHECK(unlink(path) == 0);
+    }
+    CHECK(rmdir(folder) == 0);
+}
+
+static void options_that_are_not_utf8_are_refused(void) {
+    check_refused("log-file=/dev/null/\xff", "log-file", "UTF-8");
+}
+
 TEST_MAIN(CASE(null_and_empty_give_the_defaults), CASE(sizes_are_binary),
           CASE(case_spaces_and_a_trailing_comma_do_not_matter),
           CASE(every_documented_value_gives_a_working_heap), CASE(an_unknown_key_is_quoted),
@@ -207,4 +231,6 @@ TEST_MAIN(CASE(null_and_empty_give_the_defaults), CASE(sizes_are_binary),
           CASE(the_environment_is_applied_on_top),
           CASE(a_mistake_in_the_environment_says_where_it_is),
           CASE(the_environment_cannot_claim_a_promise),
-          CASE(the_environment_may_repeat_or_waive_a_promise), CASE(a_path_keeps_its_letter_case))
+          CASE(the_environment_may_repeat_or_waive_a_promise), CASE(a_path_keeps_its_letter_case),
+          CASE(heaps_that_are_given_one_file_each_get_their_own),
+          CASE(options_that_are_not_utf8_are_refused))

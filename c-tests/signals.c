@@ -83,5 +83,26 @@ static void handlers_and_the_mask_are_left_alone(void) {
     }
 }
 
+static void leave_quietly(int number) { _exit(number != SIGSEGV); }
+
+static void fault_on_a_worker(void *object, gc_visitor *visitor) {
+    (void)visitor;
+    if (gettid() != getpid()) ((Node *volatile *)object)[1]->id++;
+}
+
+static void a_fault_in_a_callback_on_a_worker_reaches_the_hosts_handler(void) {
+    CHECK(signal(SIGSEGV, leave_quietly) != SIG_ERR);
+    open_heap("workers=2,heuristics=aggressive");
+    gc_layout layout =
+        define_layout((gc_layout_desc){.size = sizeof(Node), .trace = fault_on_a_worker});
+    roots[TREE] = new_object(layout);
+    COLLECT(EXPLICIT);
+    for (;;) {
+        make_garbage(MB);
+        nap(10);
+    }
+}
+
 TEST_MAIN(CASE(reads_and_sleeps_are_never_interrupted), CASE(no_worker_takes_the_hosts_signals),
-          CASE(handlers_and_the_mask_are_left_alone))
+          CASE(handlers_and_the_mask_are_left_alone),
+          CASE(a_fault_in_a_callback_on_a_worker_reaches_the_hosts_handler))

@@ -160,7 +160,16 @@ static void a_removed_hook_is_not_called(void) {
     CHECK(gc_weak_hook_add(heap, NULL, &early) != 0);
 }
 
+ON_RUNGS(an_entry_outside_the_heap_is_always_a_hit, ANY, "verify=on") {
+    static Node built_in;
+    add_hooks();
+    early.entries[0] = &built_in;
+    collect(GC_CAUSE_EXPLICIT);
+    CHECK(look_up(&early, 0) == &built_in);
+}
+
 TEST_MAIN(CASE(entries_follow_moves_and_drop_the_dead),
           CASE(a_hook_is_asked_before_and_after_resurrection),
           CASE(a_hit_during_marking_stays_alive), CASE(young_pauses_let_a_hook_skip_old_entries),
-          CASE(interning_goes_on_through_automatic_collections), CASE(a_removed_hook_is_not_called))
+          CASE(interning_goes_on_through_automatic_collections), CASE(a_removed_hook_is_not_called),
+          CASE(an_entry_outside_the_heap_is_always_a_hit))

@@ -513,6 +513,7 @@ typedef struct gc_checkpoint {
   const void *thread;
   struct gc_frame *frames;
   size_t anchor;
+  size_t native_argument;
   uint64_t next_section;
   uint64_t running;
 } gc_checkpoint;
@@ -651,13 +652,15 @@ void *gc_ephemeron_create(struct gc_thread *thread, uint64_t key, uint64_t value
 
 /**
  * Returns a weak reference's target or an ephemeron's key, or `gc_values.cleared` (0 by default) once it has died.
- * Unless `value` is NULL, it receives the ephemeron's value, or `gc_values.cleared`.
+ * Unless `value` is NULL, it receives the ephemeron's value, or `gc_values.cleared`. A failure returns 0, and leaves
+ * `value` as it was.
  */
 uint64_t gc_weak_get(struct gc_thread *thread, void *weak, uint64_t *value);
 
 /**
  * Makes an object that the host found in a weak place of its own (a weak hook's table, a weak or ephemeron visit)
- * safe to use. Returns its current address, or NULL if it has already been found dead: treat that as a miss.
+ * safe to use. Returns its current address, or NULL if it has already been found dead: treat that as a miss. An
+ * address outside the heap is returned as it is.
  */
 void *gc_keep_alive(struct gc_thread *thread, void *address);
 
@@ -890,8 +893,9 @@ int32_t gc_fiber_destroy(struct gc_thread *thread, struct gc_fiber *fiber);
  * Parks the current stack with its frames, makes `to` current (NULL is the thread's own stack), and calls
  * `swap(argument)`, which must switch stacks at once, as `swapcontext` does. It returns 0 when this stack is resumed
  * through another `gc_fiber_switch`, perhaps on another thread, whose `gc_thread` it must use from then on. A fiber
- * ends by switching away for good. It cannot change threads inside `gc_call_native` or a finalizer. Nothing may store a
- * reference in a parked fiber's stack or frames: pass it through an object or a handle. Safepoint.
+ * ends by switching away for good. It cannot change threads inside `gc_call_native`, `gc_call_running` or a finalizer.
+ * Nothing may store a reference in a parked fiber's stack or frames: pass it through an object or a handle.
+ * Safepoint.
  */
 int32_t gc_fiber_switch(struct gc_thread *thread, struct gc_fiber *to, void (*swap)(void *argument), void *argument);
 

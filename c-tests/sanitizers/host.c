@@ -2,6 +2,8 @@
  * written, and locals that AddressSanitizer moves to its fake stack. */
 #include "tables.h"
 
+#include <ucontext.h>
+
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
 #endif
@@ -43,6 +45,34 @@ OWN_FRAME void hold_locals(size_t depth) {
     for (size_t index = 0; index < LOCALS; index++) check_node(locals[index], index);
 }
 
+static ucontext_t thread_context, fiber_context;
+
+static void swap_to(void *context) {
+    CHECK(swapcontext(context == &fiber_context ? &thread_context : &fiber_context, context) == 0);
+}
+
+static void hold_locals_while_parked(void) {
+    Node *locals[LOCALS];
+    fill_locals(locals);
+    check_on_fake_stack(locals);
+    scrub_stack();
+    CHECK(gc_fiber_switch(self, NULL, swap_to, &thread_context) == 0);
+    for (size_t index = 0; index < LOCALS; index++) check_node(locals[index], index);
+    gc_fiber_switch(self, NULL, swap_to, &thread_context);
+}
+
+static void collect_beside_a_parked_fiber(void) {
+    static char stack[256 * KB];
+    CHECK(getcontext(&fiber_context) == 0);
+    fiber_context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    makecontext(&fiber_context, hold_locals_while_parked, 0);
+    gc_fiber *fiber = gc_fiber_create(self, stack, sizeof stack);
+    CHECK(fiber && gc_fiber_switch(self, fiber, swap_to, &fiber_context) == 0);
+    collect_every_way(0);
+    CHECK(gc_fiber_switch(self, fiber, swap_to, &fiber_context) == 0);
+    CHECK(gc_fiber_destroy(self, fiber) == 0);
+}
+
 static void trace_table(void *object, gc_visitor *visitor) {
     gc_visit(visitor, ((Table *)object)->slots, ((Table *)object)->count, GC_SLOT_REF);
 }
@@ -72,6 +102,7 @@ int main(int argc, char **argv) {
     open_heap("workers=2,%s", argv[1]);
     hold_locals(2);
     run_peers(3, hold_locals);
+    collect_beside_a_parked_fiber();
     own_memory_outside_the_heap();
     close_heap();
 }

@@ -91,6 +91,7 @@ impl Collector {
         let attachments = attachments().ok_or_else(|| Error::refused("out of memory for this thread's record"))?;
         self.heap.report.stats.add(GcStat::AttachedThreads, 1);
         let thread = self.join(slow, Some(attachments.stack));
+        self.roots.fibers.add_fake_stack(&thread);
         attachments.threads.borrow_mut().push(thread);
         Ok(self.own_attachment().expect("it was just added"))
     }
@@ -112,7 +113,7 @@ impl Collector {
 
     pub fn detach(&self, thread: &Mutator) -> Result<()> {
         if thread.anchor.get() != 0 {
-            return Err(self.misuse("a thread cannot detach inside gc_call_native or a finalizer, or after leaving one without gc_checkpoint_restore"));
+            return Err(self.misuse("a thread cannot detach inside gc_call_native, gc_call_running or a finalizer, or after leaving one without gc_checkpoint_restore"));
         }
         self.force_detach(thread);
         Ok(())
@@ -156,7 +157,8 @@ impl Collector {
         outside_heaps(|| {
             os::preserving_errno(|| self.world.to_running(thread));
             let _guard = OnExit(|| os::preserving_errno(|| thread.enter_native(&self.world)));
-            body()
+            // The anchor keeps the thread from detaching, and a fiber from leaving it, while the guard refers to it.
+            thread.anchored(body)
         })
     }
 
@@ -176,6 +178,7 @@ impl Collector {
         }
         // The frames that were unwound are about to be overwritten, so this comes before anything that can wait.
         thread.inline.frames.set(checkpoint.frames);
+        thread.native_argument.set(checkpoint.native_argument);
         if let Some((other, running)) =
             Self::running_here().filter(|(_, running)| checkpoint.running != 0 && !std::ptr::eq(*running, thread))
         {

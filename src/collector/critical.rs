@@ -5,7 +5,6 @@ use super::locker::{Locker, Ticket};
 use super::{Collector, GcCause, GcOutcome};
 use crate::mutator::{Mutator, Participant};
 use crate::object::{Address, SlotKind};
-use crate::os::sync::Held;
 use crate::policy::Critical;
 use crate::report::{GcStat, Result};
 use std::time::Instant;
@@ -68,7 +67,7 @@ impl Collector {
         let local = thread.local();
         let held_locker = local.sections.remove(index).holds_locker;
         local.locker_depth -= usize::from(held_locker);
-        (held_locker && local.locker_depth == 0).then(|| self.locker.exit(thread, || *self.counts.lock().held()))?
+        (held_locker && local.locker_depth == 0).then(|| self.locker.exit(thread, || self.counts()))?
     }
 
     /// Closes the sections that were opened since `serial`.

@@ -55,10 +55,12 @@ extern "C" fn freeze() {
         let heaps = HEAPS.lock().held();
         // SAFETY: a heap leaves the set before it is destroyed.
         let collectors = heaps.iter().map(|heap| unsafe { &*heap.as_ptr::<Collector>() });
-        let stop = |collector: &'static Collector| {
-            std::iter::repeat_with(|| collector.world.stop(None, Duration::MAX)).flatten().next()
+        let stop = |collector: &'static Collector| loop {
+            if let Some(world) = collector.world.stop(None, Duration::MAX) {
+                break (collector, world);
+            }
         };
-        let worlds: Vec<_> = collectors.filter_map(|collector| Some((collector, stop(collector)?))).collect();
+        let worlds: Vec<_> = collectors.map(stop).collect();
         let locks = worlds.iter().map(|&(collector, _)| {
             collector.workers.dismiss();
             let (heap, background) = (&collector.heap, collector.background.hold_for_fork());

@@ -68,15 +68,14 @@ impl Collector {
     /// Has nothing to drop while a finalizer runs, so `longjmp` may cross it.
     pub fn run_finalizers(&self, thread: &Mutator, all: bool) -> usize {
         thread.anchored(|| {
+            if all {
+                self.queue_all_finalizers(thread);
+            }
             let mut count = 0;
             loop {
                 self.world.poll(thread);
-                let (serial, is_queued) = (thread.local().next_section, |()| self.next_finalizer(thread));
-                let Some((object, finalizer)) =
-                    is_queued(()).or_else(|| all.then(|| self.queue_all_finalizers(thread)).and_then(is_queued))
-                else {
-                    return count;
-                };
+                let serial = thread.local().next_section;
+                let Some((object, finalizer)) = self.next_finalizer(thread) else { return count };
                 // SAFETY: the host's function with the host's data.
                 unsafe { (finalizer.function)(thread.handle(), object.as_ptr(), finalizer.data as *mut _) };
                 thread.local().sections.retain(|section| section.serial != serial);

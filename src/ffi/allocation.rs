@@ -3,7 +3,7 @@
 use super::arguments::{caller, checked, object, required, running, sized, text, trusted};
 use crate::collector::Collector;
 use crate::mutator::InlineState;
-use crate::object::{HostVisitor, LayoutSpec};
+use crate::object::{Address, HostVisitor, LayoutSpec, ObjectRef};
 use crate::os;
 use crate::report::{Error, Result};
 use std::ffi::{c_char, c_void};
@@ -128,5 +128,7 @@ pub(super) extern "C" fn allocate_slow(thread: *mut InlineState, layout: u64, le
 /// The exported twin of `gc_array_length`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gc_array_length_call(object: *const c_void) -> usize {
-    checked("gc_array_length", 0, || Ok((required(object.cast::<gc_header>(), "the object")?.word >> 32) as usize))
+    checked("gc_array_length", 0, || {
+        required(object, "the object").map(|_| ObjectRef::at(Address::of(object)).header().length())
+    })
 }

@@ -5,8 +5,9 @@ use crate::mutator::{InlineState, Mutator};
 use crate::object::ObjectRef;
 use crate::report::{Error, Result};
 use std::cell::RefCell;
-use std::ffi::{CStr, CString, c_char, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char, c_void};
 use std::mem::MaybeUninit;
+use std::os::unix::ffi::OsStrExt;
 
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
@@ -51,12 +52,14 @@ pub fn callback<F>(function: Option<F>) -> Result<F> {
     function.ok_or_else(|| Error::refused("the function is NULL"))
 }
 
+/// A string as it is, for a path.
+pub fn raw_text<'a>(pointer: *const c_char) -> &'a OsStr {
+    // SAFETY: the host passes NULL or a terminated string.
+    OsStr::from_bytes(if pointer.is_null() { &[] } else { unsafe { CStr::from_ptr(pointer) }.to_bytes() })
+}
+
 pub fn text(pointer: *const c_char) -> String {
-    if pointer.is_null() {
-        return String::new();
-    }
-    // SAFETY: the host passes a terminated string.
-    unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned()
+    raw_text(pointer).to_string_lossy().into_owned()
 }
 
 /// Checks an enum that arrived as a bare integer.

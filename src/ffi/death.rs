@@ -3,7 +3,7 @@
 use super::arguments::{callback, checked, object, required, running, status};
 use crate::collector::Collector;
 use crate::mutator::{InlineState, Registration};
-use crate::object::HostResolver;
+use crate::object::{Address, HostResolver};
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
@@ -28,7 +28,8 @@ pub unsafe extern "C" fn gc_ephemeron_create(thread: *mut InlineState, key: u64,
 }
 
 /// Returns a weak reference's target or an ephemeron's key, or `gc_values.cleared` (0 by default) once it has died.
-/// Unless `value` is NULL, it receives the ephemeron's value, or `gc_values.cleared`.
+/// Unless `value` is NULL, it receives the ephemeron's value, or `gc_values.cleared`. A failure returns 0, and leaves
+/// `value` as it was.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gc_weak_get(thread: *mut InlineState, weak: *mut c_void, value: *mut u64) -> u64 {
     checked("gc_weak_get", 0, || {
@@ -43,11 +44,15 @@ pub unsafe extern "C" fn gc_weak_get(thread: *mut InlineState, weak: *mut c_void
 }
 
 /// Makes an object that the host found in a weak place of its own (a weak hook's table, a weak or ephemeron visit)
-/// safe to use. Returns its current address, or NULL if it has already been found dead: treat that as a miss.
+/// safe to use. Returns its current address, or NULL if it has already been found dead: treat that as a miss. An
+/// address outside the heap is returned as it is.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gc_keep_alive(thread: *mut InlineState, address: *mut c_void) -> *mut c_void {
     checked("gc_keep_alive", null_mut(), || {
         let (collector, thread) = running(thread)?;
+        if !collector.heap.tables.contains(Address::of(address)) {
+            return Ok(address);
+        }
         Ok(collector.keep_alive(thread, object(collector, address)?).map_or(null_mut(), |object| object.as_ptr()))
     })
 }
@@ -62,9 +67,7 @@ pub unsafe extern "C" fn gc_weak_hook_add(
     data: *mut c_void,
 ) -> i32 {
     status("gc_weak_hook_add", || {
-        required(heap, "the heap")?
-            .roots
-            .add(crate::object::Address::of(data), Registration::WeakHook(callback(hook)?));
+        required(heap, "the heap")?.roots.add(Address::of(data), Registration::WeakHook(callback(hook)?));
         Ok(())
     })
 }

@@ -1,10 +1,10 @@
 //! Making, measuring and ending a heap.
 
-use super::arguments::{self, checked, required, sized, status, text, variant};
+use super::arguments::{self, checked, raw_text, required, sized, status, variant};
 use crate::collector::Collector;
 use crate::object::{Encoding, ValuesDesc};
 use crate::policy::Options;
-use crate::report::{self, GcStat, Result};
+use crate::report::{self, Error, GcStat, Result};
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 use std::ptr::null_mut;
@@ -12,7 +12,9 @@ use std::ptr::null_mut;
 fn create(options: *const c_char, encoding: Encoding) -> Result<*mut Collector> {
     report::start_library_log();
     let environment = std::env::var_os("GLEANER_OPTIONS").unwrap_or_default();
-    let options = Options::parse(&text(options), &environment.to_string_lossy())?;
+    let [own, environment] = [raw_text(options), &environment]
+        .map(|text| text.to_str().ok_or_else(|| Error::refused(format!("the options {text:?} are not UTF-8"))));
+    let options = Options::parse(own?, environment?)?;
     Ok(Collector::create(options, encoding)?.cast_mut())
 }
 

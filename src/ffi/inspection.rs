@@ -1,6 +1,6 @@
 //! Seeing what the heap holds and what the collector does.
 
-use super::arguments::{callback, checked, required, running, status, text};
+use super::arguments::{callback, checked, raw_text, required, running, status};
 use crate::collector::Collector;
 use crate::mutator::InlineState;
 use crate::report::{Error, GcEvent};
@@ -45,7 +45,7 @@ pub unsafe extern "C" fn gc_heap_snapshot(thread: *mut InlineState, path: *const
     status("gc_heap_snapshot", || {
         let (collector, thread) = running(thread)?;
         required(path, "the path")?;
-        collector.write_snapshot(thread, text(path).as_ref())
+        collector.write_snapshot(thread, raw_text(path).as_ref())
     })
 }
 

@@ -4,7 +4,7 @@ use super::access::{gc_load_call, gc_load_value_call, gc_write_call, store_slow}
 use super::allocation::allocate_slow;
 use super::arguments::{callback, caller, checked, own, required, running, status};
 use crate::collector::Collector;
-use crate::mutator::{Checkpoint, Fiber, InlineState, SlowPaths};
+use crate::mutator::{Checkpoint, Fiber, InlineState, OnExit, SlowPaths};
 use crate::object::Address;
 use crate::os;
 use std::ffi::c_void;
@@ -78,9 +78,8 @@ pub unsafe extern "C-unwind" fn gc_call_native(
             return Ok(call());
         }
         let outer = thread.native_argument.replace(argument as usize);
-        let result = thread.in_native(&collector.world, call);
-        thread.native_argument.set(outer);
-        Ok(result)
+        let _guard = OnExit(|| thread.native_argument.set(outer));
+        Ok(thread.in_native(&collector.world, call))
     })
 }
 
@@ -154,8 +153,9 @@ pub unsafe extern "C" fn gc_fiber_destroy(thread: *mut InlineState, fiber: *mut 
 /// Parks the current stack with its frames, makes `to` current (NULL is the thread's own stack), and calls
 /// `swap(argument)`, which must switch stacks at once, as `swapcontext` does. It returns 0 when this stack is resumed
 /// through another `gc_fiber_switch`, perhaps on another thread, whose `gc_thread` it must use from then on. A fiber
-/// ends by switching away for good. It cannot change threads inside `gc_call_native` or a finalizer. Nothing may store a
-/// reference in a parked fiber's stack or frames: pass it through an object or a handle. Safepoint.
+/// ends by switching away for good. It cannot change threads inside `gc_call_native`, `gc_call_running` or a finalizer.
+/// Nothing may store a reference in a parked fiber's stack or frames: pass it through an object or a handle.
+/// Safepoint.
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn gc_fiber_switch(
     thread: *mut InlineState,

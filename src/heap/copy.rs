@@ -2,11 +2,20 @@
 //!
 //! A hash comes from the object's address, so asking for one costs a header bit. The first move after that appends it.
 
-use super::{ARMED, CARD_BYTES, Heap, Lab, Region, UNARMED, scramble};
+use super::{ARMED, Heap, Lab, Region, UNARMED, cards_of};
 use crate::object::{Address, GC_LAYOUT_IMMOVABLE, Header, ObjectRef, Span, WORD};
 use crate::os::sync::Held;
 use crate::report::GcStat;
 use std::sync::atomic::Ordering::Relaxed;
+
+/// Spreads every bit of the input over the output.
+pub fn scramble(word: usize) -> usize {
+    let fold = |word: usize| {
+        let product = word as u128 * 0x9e37_79b9_7f4a_7c15;
+        product as usize ^ (product >> 64) as usize
+    };
+    fold(fold(word ^ 0x5851_f42d_4c95_7f2d))
+}
 
 impl Heap {
     fn hash_of_address(&self, object: ObjectRef) -> usize {
@@ -85,9 +94,7 @@ impl Heap {
         }
         // The copy starts out unarmed, because sealing it will log it.
         let copy = self.copy_into(lab, object, header.without(Header::ARMED));
-        for card in
-            copy.iter().flat_map(|(_, span)| Span::new(span.start.align_down(CARD_BYTES), span.end).steps(CARD_BYTES))
-        {
+        for card in copy.iter().flat_map(|(_, span)| cards_of(*span)) {
             // Stores to the copy can follow at once. A card that is shared with an earlier copy may be dirty by now.
             let _ = self.tables.card(card).compare_exchange(UNARMED, ARMED, Relaxed, Relaxed);
         }

@@ -3,6 +3,7 @@
 //! | Table      | Grain               | Written by                                                        |
 //! |------------|---------------------|-------------------------------------------------------------------|
 //! | attributes | a byte per region   | whoever takes the region; otherwise pauses                        |
+//! | facts      | a record per region | see `RegionFacts`                                                 |
 //! | chunks     | a byte per 64 cards | pauses; zero between them                                         |
 //! | cards      | a byte per 64 bytes | barriers, the owner of a buffer, the sweep, pauses                |
 //! | index      | two bits per word   | the owner of a buffer, the sweep, pauses                          |
@@ -110,12 +111,19 @@ pub struct Tables {
     marks: usize,
 }
 
-/// How many bytes of heap one byte of each table covers, as a shift, in the order of the fields above.
-const SHIFTS: [usize; 7] = [REGION_SHIFT, REGION_SHIFT - 4, 12, CARD_SHIFT, 5, 6, 6];
+// How many bytes of heap one byte of each table covers, as a shift.
+const FACTS_SHIFT: usize = REGION_SHIFT - size_of::<RegionFacts>().ilog2() as usize;
+const CHUNK_SHIFT: usize = CHUNK_BYTES.ilog2() as usize;
+const BITMAP_SHIFT: usize = 6;
+const INDEX_SHIFT: usize = BITMAP_SHIFT - 1;
+const _: () = assert!(CARD_SHIFT == BITMAP_SHIFT, "a card lines up with a byte of a bitmap");
+/// In the order of the fields above.
+const SHIFTS: [usize; 7] =
+    [REGION_SHIFT, FACTS_SHIFT, CHUNK_SHIFT, CARD_SHIFT, INDEX_SHIFT, BITMAP_SHIFT, BITMAP_SHIFT];
 
 fn table_bytes(span: usize, shift: usize) -> usize {
     // The spare entry is the attribute of everything outside the heap.
-    ((span >> shift) + 1).next_multiple_of(64 << 10)
+    ((span >> shift) + 1).next_multiple_of(os::LARGEST_PAGE)
 }
 
 impl Tables {
@@ -140,7 +148,7 @@ impl Tables {
     #[inline(always)]
     fn bitmap_word(table: usize, address: Address) -> &'static AtomicU64 {
         // SAFETY: the tables are mapped for the heap's life, and the entry is aligned.
-        unsafe { AtomicU64::from_ptr(Self::entry(table, address.align_down(BLOCK_BYTES), 6).as_ptr()) }
+        unsafe { AtomicU64::from_ptr(Self::entry(table, address.align_down(BLOCK_BYTES), BITMAP_SHIFT).as_ptr()) }
     }
 
     #[inline(always)]
@@ -171,12 +179,12 @@ impl Tables {
 
     pub fn facts(&self, region: Region) -> &RegionFacts {
         // SAFETY: as `bitmap_word`.
-        unsafe { &*Self::entry(self.facts, region.0, SHIFTS[1]).as_ptr() }
+        unsafe { &*Self::entry(self.facts, region.0, FACTS_SHIFT).as_ptr() }
     }
 
     #[inline(always)]
     pub fn chunk(&self, address: Address) -> &'static AtomicU8 {
-        Self::entry(self.chunks, address, SHIFTS[2]).byte()
+        Self::entry(self.chunks, address, CHUNK_SHIFT).byte()
     }
 
     #[inline(always)]
@@ -248,7 +256,7 @@ impl Tables {
     #[inline(always)]
     pub fn index(&self, address: Address) -> &'static BlockIndex {
         // SAFETY: as `bitmap_word`.
-        unsafe { &*Self::entry(self.index, address.align_down(BLOCK_BYTES), SHIFTS[4]).as_ptr() }
+        unsafe { &*Self::entry(self.index, address.align_down(BLOCK_BYTES), INDEX_SHIFT).as_ptr() }
     }
 
     /// Which of a block's slots hold values. Only the bits of slots mean anything.
@@ -289,7 +297,7 @@ impl Tables {
 
     /// The parts of the large tables that cover whole blocks, as (cards, index, marks, values).
     pub fn parts(&self, span: Span) -> [Span; 4] {
-        [(self.cards, 6), (self.index, 5), (self.marks, 6), (self.values, 6)]
+        [(self.cards, CARD_SHIFT), (self.index, INDEX_SHIFT), (self.marks, BITMAP_SHIFT), (self.values, BITMAP_SHIFT)]
             .map(|(table, shift)| Span::sized(Self::entry(table, span.start, shift), span.bytes() >> shift))
     }
 
@@ -303,4 +311,9 @@ impl Tables {
 #[inline(always)]
 pub fn bit_in_block(address: Address) -> usize {
     address.raw() / WORD % 64
+}
+
+/// The first address of each card that `span` touches.
+pub fn cards_of(span: Span) -> impl Iterator<Item = Address> {
+    Span::new(span.start.align_down(CARD_BYTES), span.end).steps(CARD_BYTES)
 }

@@ -1,7 +1,7 @@
 //! The slow halves of the write barriers. None of them is a safepoint.
 
 use super::{Mutator, Participant};
-use crate::heap::{ARMED, Attribute, CARD_BYTES, DIRTY, Heap, Stage};
+use crate::heap::{ARMED, Attribute, CARD_BYTES, DIRTY, Heap, Stage, cards_of};
 use crate::object::{Address, Header, ObjectRef, Slot, SlotKind, Span, Visitor, WORD};
 use crate::os::sync::{Held, Patience, impl_for_atomic};
 use std::sync::Mutex;
@@ -183,7 +183,7 @@ impl Mutator {
 
     /// Dirties the cards of an old object that was filled, or is about to be, without barriers.
     pub fn dirty_cards_of(&self, heap: &Heap, span: Span) {
-        for card in Span::new(span.start.align_down(CARD_BYTES), span.end).steps(CARD_BYTES) {
+        for card in cards_of(span) {
             if self.is_armed(heap, card) {
                 self.dirty(heap, card);
             }

@@ -3,7 +3,7 @@
 
 use super::{Frame, Mutator};
 use crate::object::{Address, Span};
-use crate::os::sync::Held;
+use crate::os::{FakeStack, sync::Held};
 use crate::report::{Error, Result};
 use rustc_hash::FxHashSet;
 use std::cell::Cell;
@@ -51,6 +51,8 @@ struct Lists {
     all: FxHashSet<Address>,
     /// Those that may point at young objects.
     recent: FxHashSet<Address>,
+    /// Of all attached threads, since a fiber has locals on that of each thread that has run it.
+    fake_stacks: Vec<FakeStack>,
 }
 
 #[derive(Default)]
@@ -105,7 +107,7 @@ impl Fibers {
         if target.outer_anchor.get() != 0 && target.last_thread.get() != Address::of(thread) {
             target.is_running.store(false, Release);
             return Err(Error::refused(
-                "the fiber is inside gc_call_native or a finalizer, so only its thread may resume it",
+                "the fiber is inside gc_call_native, gc_call_running or a finalizer, so only its thread may resume it",
             ));
         }
         from.last_thread.set(Address::of(thread));
@@ -120,8 +122,18 @@ impl Fibers {
         Ok(())
     }
 
-    /// For a thread that ends while on a fiber, which then holds no roots and can be destroyed.
+    pub fn add_fake_stack(&self, thread: &Mutator) {
+        thread.fake_stack.inspect(|&stack| self.lists.lock().held().fake_stacks.push(stack));
+    }
+
+    /// For pauses.
+    pub fn fake_stacks(&self) -> Vec<FakeStack> {
+        self.lists.lock().held().fake_stacks.clone()
+    }
+
+    /// For a thread that detaches. A fiber that it is on then holds no roots, and can be destroyed.
     pub fn abandon_current(&self, thread: &Mutator) {
+        thread.fake_stack.inspect(|own| self.lists.lock().held().fake_stacks.retain(|stack| stack != own));
         for stack in [thread.current_stack(), &thread.own_stack] {
             stack.parked_at.set(0);
             stack.frames.set(std::ptr::null_mut());
@@ -138,12 +150,12 @@ impl Fibers {
 
     /// Runs `scan` if the fiber exists, is parked, and is not in the snapshot yet. Whoever resumes or destroys a fiber
     /// during marking calls this first, and so waits for a scan that is under way.
-    pub fn scan_once(&self, fiber: Address, scan: impl FnOnce(&Fiber)) {
+    pub fn scan_once(&self, fiber: Address, scan: impl FnOnce(&Fiber, &[FakeStack])) {
         let lists = self.lists.lock().held();
         // SAFETY: listed fibers are live.
         let fiber = lists.all.contains(&fiber).then(|| unsafe { &*fiber.as_ptr::<Fiber>() });
         if let Some(fiber) = fiber.filter(|fiber| fiber.is_parked() && !self.is_in_snapshot(fiber)) {
-            scan(fiber);
+            scan(fiber, &lists.fake_stacks);
             fiber.snapshot.store(self.snapshot.load(Relaxed), Release);
         }
     }

@@ -65,6 +65,7 @@ pub struct Checkpoint {
     pub thread: *const c_void,
     pub frames: *mut Frame,
     pub anchor: usize,
+    pub native_argument: usize,
     pub next_section: u64,
     pub running: u64,
 }

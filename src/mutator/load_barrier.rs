@@ -84,7 +84,7 @@ impl Mutator {
     /// Copies word by word, since a marker may be reading the destination.
     pub fn copy_slots(&self, heap: &Heap, to: Address, from: Address, count: usize, is_value: bool) {
         let copy = |index: usize| self.store(heap, to + index * WORD, self.load(heap, from + index * WORD, is_value));
-        if count > 0 && heap.tables.contains(to) && heap.is_young(to) && self.inline.evacuating.get() == 0 {
+        if count > 0 && heap.is_young_anywhere(to) && self.inline.evacuating.get() == 0 {
             to.copy_from(from, count * WORD);
         } else if to <= from {
             (0..count).for_each(copy);

@@ -62,7 +62,7 @@ impl Roots {
         let is_slots = |registration: &Registration| matches!(registration, Registration::Slots(..));
         let problem = if slots != slots.align_down(WORD) {
             "are not aligned to 8 bytes"
-        } else if count > (1 << 47) / WORD {
+        } else if count > (1 << (crate::os::ADDRESS_BITS - 1)) / WORD {
             "are more than memory can hold; the count is in slots, not bytes"
         } else if heap.tables.contains(slots) {
             "are inside the heap; pass the address of the variable, not its content"

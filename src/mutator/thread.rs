@@ -241,6 +241,7 @@ impl Mutator {
             thread: self.handle().cast(),
             frames: self.inline.frames.get(),
             anchor: self.anchor.get(),
+            native_argument: self.native_argument.get(),
             next_section: self.local().next_section,
             running: self.is_running().into(),
         }

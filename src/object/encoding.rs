@@ -75,7 +75,7 @@ pub fn moved_word(word: usize, from: ObjectRef, to: ObjectRef) -> usize {
     word.wrapping_add(to.address().raw().wrapping_sub(from.address().raw()))
 }
 
-const ADDRESS_BITS: usize = 0x0000_ffff_ffff_fff8;
+const WORD_ADDRESS: usize = (1 << crate::os::ADDRESS_BITS) - super::WORD;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Encoding {
@@ -97,7 +97,7 @@ impl Encoding {
         if pattern & !mask != 0 {
             return refuse("pattern has bits outside mask, so no word would be a reference");
         }
-        if mask & (ADDRESS_BITS >> 1) & !7 != 0 {
+        if mask & (WORD_ADDRESS >> 1) & !7 != 0 {
             return refuse("mask covers bits 3 to 46, which hold the address");
         }
         if desc.low_tags > 0xff {
@@ -113,7 +113,7 @@ impl Encoding {
             return refuse("low_tags and pattern contradict each other, so no word would be a reference");
         }
         let (offset, cleared) = (desc.offset as usize, desc.cleared as usize);
-        Ok(Self { mask, pattern, low_tags, address_mask: ADDRESS_BITS & !mask, offset, cleared })
+        Ok(Self { mask, pattern, low_tags, address_mask: WORD_ADDRESS & !mask, offset, cleared })
     }
 
     /// The highest address that a value can hold.

@@ -14,7 +14,7 @@ pub const GC_LAYOUT_PINS: u64 = 4;
 /// Words outside the slots may equal objects' addresses on purpose, so `verify=on` does not report them.
 pub const GC_LAYOUT_HOLDS_ADDRESSES: u64 = 8;
 
-/// Larger objects get space of their own, and are never copied.
+/// Larger objects get space of their own, and move only in a full compaction.
 pub const MAX_SMALL_BYTES: usize = 16 << 10;
 
 type ReleaseFn = unsafe extern "C" fn(object: *mut c_void);

@@ -4,6 +4,10 @@ use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 use std::io;
 
 pub const HUGE_PAGE: usize = 2 << 20;
+/// Of the ordinary pages that a kernel may be built with.
+pub const LARGEST_PAGE: usize = 64 << 10;
+/// Linux maps nothing higher unless it is asked to.
+pub const ADDRESS_BITS: usize = 48;
 
 /// Zeroed memory that starts on a huge page. It stays one kernel mapping however much of it is released.
 pub struct Reservation {

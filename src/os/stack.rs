@@ -131,7 +131,7 @@ fn tell_valgrind_defined(words: &mut [usize]) {
 }
 
 /// Where AddressSanitizer keeps a thread's locals. The real stack holds a pointer to each frame that is in use.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct FakeStack(usize);
 
 struct Sanitizer {

@@ -6,12 +6,16 @@ use std::mem::MaybeUninit;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-/// Starts a thread that takes none of the host's signals, and on which a panic aborts the process.
+/// Starts a thread that takes no signals but its own faults, and on which a panic aborts the process.
 pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
     let (mut all, mut previous) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     // SAFETY: both sets are filled before they are read. The new thread inherits the mask.
     unsafe {
         libc::sigfillset(all.as_mut_ptr());
+        // A fault in one of the host's callbacks should reach its crash handler.
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP] {
+            libc::sigdelset(all.as_mut_ptr(), fault);
+        }
         libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), previous.as_mut_ptr());
     }
     let thread = std::thread::Builder::new().name(name.to_owned()).stack_size(1 << 20).spawn(|| {

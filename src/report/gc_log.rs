@@ -1,7 +1,7 @@
 //! The GC log, in the line shapes of HotSpot's unified logging, so that the tools for those can read it.
 //! Lines that HotSpot does not have go at debug level, where such tools skip them.
 
-use super::{Error, Result};
+use super::{Result, output::create_output};
 use crate::os::sync::Held;
 use std::ffi::{CString, c_char, c_void};
 use std::fmt::{self, Arguments};
@@ -39,12 +39,8 @@ pub struct GcLog {
 
 impl GcLog {
     pub fn new(level: LogLevel, path: Option<&Path>) -> Result<Self> {
-        let open = |path: &Path| {
-            File::create(path)
-                .map_err(|error| Error::refused(format!("option \"log-file\": cannot write {path:?}: {error}")))
-        };
-        let log =
-            Self { level, started: Instant::now(), file: path.map(open).transpose()?, listener: Mutex::new(None) };
+        let file = path.map(|path| create_output("log-file", path)).transpose()?;
+        let log = Self { level, started: Instant::now(), file, listener: Mutex::new(None) };
         log.summary(format_args!("Using Gleaner"));
         Ok(log)
     }

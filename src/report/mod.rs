@@ -4,6 +4,7 @@
 mod alloc_trace;
 mod error;
 mod gc_log;
+mod output;
 mod snapshot;
 mod stats;
 mod timeline;

@@ -74,7 +74,7 @@ pub enum GcStat {
     ZeroedAheadBytes,
 }
 
-/// Every order is relaxed: nothing is published through a statistic.
+/// Relaxed, since nothing is published through a statistic but by `subtract_one`.
 pub struct Stats([AtomicU64; GcStat::COUNT]);
 
 impl Default for Stats {
@@ -98,6 +98,7 @@ impl Stats {
         }
     }
 
+    /// Releases, so that whoever sees the count of threads fall to zero may free the heap.
     pub fn subtract_one(&self, stat: GcStat) {
         self.0[stat as usize].fetch_sub(1, std::sync::atomic::Ordering::Release);
     }

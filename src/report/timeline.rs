@@ -1,6 +1,6 @@
 //! `timeline=PATH`: a stream of events in the Chrome trace format, which Perfetto opens.
 
-use super::{Error, Report, Result};
+use super::{Report, Result, output::create_output};
 use crate::os::{self, sync::Held};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
@@ -23,10 +23,10 @@ impl Timeline {
     pub fn create(path: &Path) -> Result<Self> {
         let process = std::process::id();
         let first = json!({"name": "process_name", "ph": "M", "pid": process, "tid": 0, "args": {"name": "Gleaner"}});
-        let file = File::create(path).and_then(|mut file| write!(file, "[{first}").map(|()| file));
-        let file =
-            file.map_err(|error| Error::refused(format!("option \"timeline\": cannot write {path:?}: {error}")))?;
-        Ok(Self { file, started: Instant::now(), process, names: Mutex::default() })
+        let timeline =
+            Self { file: create_output("timeline", path)?, started: Instant::now(), process, names: Mutex::default() };
+        timeline.write(&format!("[{first}"));
+        Ok(timeline)
     }
 
     /// Unbuffered: viewers accept a missing `]`, so the timeline of a crashed run still opens.

@@ -2,7 +2,7 @@
 //! does with its usual code, so it can come at any time.
 
 use super::{Candidates, Ledger, Mortality, Pause, Scope, for_each_pinned_by};
-use crate::heap::{Attribute, Heap, Region, YoungMap};
+use crate::heap::{Attribute, Heap, Region};
 use crate::mutator::Mutator;
 use crate::object::{ObjectRef, Slot, moved_word};
 use crate::os::sync::Held;
@@ -61,7 +61,7 @@ impl Healer<'_> {
 pub fn open_evacuation(pause: Pause, thread: &Mutator, regions: &[Region], ledger: &Ledger, mortality: &Mortality) {
     let heap = pause.heap;
     regions.iter().for_each(|&region| heap.tables.set_attribute(region, Attribute::EVACUATING));
-    let map = YoungMap::new(ledger.young_runs.clone());
+    let map = ledger.young_map();
     let pin = |object: ObjectRef| {
         if heap.tables.attribute(object.address()) == Attribute::EVACUATING {
             heap.pin_for_concurrent_evacuation(object);

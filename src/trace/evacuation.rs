@@ -236,7 +236,7 @@ pub fn evacuate(
     mortality.watched.extend(heap, watched);
     mortality.finalizable.extend(heap, finalizable);
     mortality.queued.extend(heap, queued.into_iter().chain(dying));
-    pause.forget_settled_fibers(&ledger.young_runs);
+    pause.forget_settled_fibers(ledger);
     end_phase(3);
 
     let evacuated = Evacuated {

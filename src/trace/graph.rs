@@ -97,7 +97,7 @@ impl<F: FnMut(Link)> Visitor for Links<'_, F> {
 
 impl<'a> Graph<'a> {
     pub fn new(heap: &'a Heap, ledger: &Ledger) -> Self {
-        Self { heap, map: YoungMap::new(ledger.young_runs.clone()) }
+        Self { heap, map: ledger.young_map() }
     }
 
     fn referent(&self, slot: Slot) -> Option<ObjectRef> {

@@ -7,7 +7,7 @@
 use super::ephemerons::Waiting;
 use super::mark_step::{STEP, Step};
 use super::{Clearer, Ledger, Pause, Scope};
-use crate::heap::{Heap, YoungMap};
+use crate::heap::Heap;
 use crate::mutator::{Logs, Snapshot};
 use crate::object::{Address, Fates, ObjectRef, Slot};
 use crate::os::{self, sync::Held};
@@ -59,9 +59,7 @@ impl Marker {
     pub fn start(&self, pause: Pause, ledger: &Ledger) {
         let heap = pause.heap;
         let mut entries = Vec::new();
-        pause.for_each_pinned(Scope::Snapshot, &YoungMap::new(ledger.young_runs.clone()), |object| {
-            entries.push(object.address())
-        });
+        pause.for_each_pinned(Scope::Snapshot, &ledger.young_map(), |object| entries.push(object.address()));
         entries.retain(|&object| !heap.is_young(object));
         let mut no_ephemerons = Vec::new();
         let mut snapshot = Snapshot::new(heap, &mut entries, &mut no_ephemerons);

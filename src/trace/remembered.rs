@@ -1,6 +1,6 @@
 //! What the collector remembers between pauses about references that its next evacuation must find.
 
-use crate::heap::{ARMED, Attribute, BLOCK_BYTES, CARD_BYTES, Census, Heap, Region, UNARMED, bit_in_block};
+use crate::heap::{ARMED, Attribute, BLOCK_BYTES, CARD_BYTES, Census, Heap, Region, UNARMED, YoungMap, bit_in_block};
 use crate::mutator::with_claim;
 use crate::object::{Address, Header, ObjectRef, Slot, SlotKind, Span, WeakKind};
 use crate::os::sync::Held;
@@ -103,6 +103,10 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    pub fn young_map(&self) -> YoungMap {
+        YoungMap::new(self.young_runs.clone())
+    }
+
     pub fn arm_objects(&mut self) {
         self.disarmed.drain(..).for_each(|object| object.set_header(object.header().with(Header::ARMED)));
     }

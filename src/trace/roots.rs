@@ -1,7 +1,7 @@
 //! Enumerates the roots. They come in two passes, because whatever must stay in place has to be known before anything
 //! moves: first the pinning roots, then the slots that can be updated.
 
-use super::Pause;
+use super::{Ledger, Pause};
 use crate::heap::{Heap, YoungMap};
 use crate::mutator::{Fiber, Fibers, Frame, INTERIOR_ENTRY, Mutator, Participant, Registration};
 use crate::object::{Address, Fates, ObjectRef, Slot, SlotKind, Span, WORD, call_trace, call_weak_hook};
@@ -69,14 +69,16 @@ fn thread_runs(heap: &Heap, thread: &Mutator, mut each: impl FnMut(Run)) {
 }
 
 /// Calls `each` with every address in the heap that the words of `span` might mean.
-fn guesses_in(heap: &Heap, span: Span, fake_stack: Option<FakeStack>, each: &mut impl FnMut(Address)) {
+fn guesses_in(heap: &Heap, span: Span, fake_stacks: &[FakeStack], each: &mut impl FnMut(Address)) {
     heap.report.stats.add(GcStat::StackWordsScanned, span.bytes() / WORD);
     let mut fake_frames = BTreeSet::new();
     // SAFETY: stacks, registered ranges and live fake frames are mapped.
     unsafe {
         os::for_each_word(span.start.raw()..span.end.raw(), |word| {
             heap.guesses(word).for_each(&mut *each);
-            fake_frames.extend(fake_stack.and_then(|stack| stack.frame_at(word)).map(|frame| (frame.start, frame.end)));
+            fake_frames.extend(
+                fake_stacks.iter().find_map(|stack| stack.frame_at(word)).map(|frame| (frame.start, frame.end)),
+            );
         });
         fake_frames
             .into_iter()
@@ -85,10 +87,10 @@ fn guesses_in(heap: &Heap, span: Span, fake_stack: Option<FakeStack>, each: &mut
 }
 
 /// Calls `each` with the addresses in the heap that a parked fiber refers to, or might.
-fn for_each_in_fiber(heap: &Heap, fiber: &Fiber, mut each: impl FnMut(Address)) {
+fn for_each_in_fiber(heap: &Heap, fiber: &Fiber, fake_stacks: &[FakeStack], mut each: impl FnMut(Address)) {
     for (span, kind) in parked_runs(heap, fiber) {
         match kind {
-            SlotKind::Ambiguous => guesses_in(heap, span, None, &mut each),
+            SlotKind::Ambiguous => guesses_in(heap, span, fake_stacks, &mut each),
             _ => span.steps(WORD).filter_map(|address| heap.address_in(Slot::new(address, kind))).for_each(&mut each),
         }
     }
@@ -98,25 +100,25 @@ fn for_each_in_fiber(heap: &Heap, fiber: &Fiber, mut each: impl FnMut(Address)) 
 pub fn snapshot_fiber(heap: &Heap, fibers: &Fibers, fiber: Address, entries: &mut Vec<Address>) {
     let mut grey =
         |address: Address| entries.extend((!heap.is_young(address)).then(|| address.align_down(WORD) + INTERIOR_ENTRY));
-    fibers.scan_once(fiber, |fiber| for_each_in_fiber(heap, fiber, &mut grey));
+    fibers.scan_once(fiber, |fiber, fake_stacks| for_each_in_fiber(heap, fiber, fake_stacks, &mut grey));
 }
 
 impl Pause<'_> {
-    fn for_each_run(&self, scope: Scope, mut each: impl FnMut(Run, Option<FakeStack>)) {
+    fn for_each_run(&self, scope: Scope, mut each: impl FnMut(Run)) {
         for thread in self.world.threads().filter(|thread| !thread.is_collector) {
-            thread_runs(self.heap, thread, |run| each(run, thread.fake_stack));
+            thread_runs(self.heap, thread, &mut each);
         }
         if scope != Scope::Snapshot {
-            self.roots.fibers.for_each_parked(scope == Scope::Young, |fiber| {
-                parked_runs(self.heap, fiber).for_each(|run| each(run, None))
-            });
+            self.roots
+                .fibers
+                .for_each_parked(scope == Scope::Young, |fiber| parked_runs(self.heap, fiber).for_each(&mut each));
         }
         for (address, registration) in self.registered() {
             if let Registration::Slots(count, kind) = registration {
-                each((Span::sized(address, count * WORD), kind), None);
+                each((Span::sized(address, count * WORD), kind));
             }
         }
-        self.roots.handles().pages().for_each(|page| each((page, SlotKind::Value), None));
+        self.roots.handles().pages().for_each(|page| each((page, SlotKind::Value)));
     }
 
     fn registered(&self) -> impl Iterator<Item = (Address, Registration)> {
@@ -141,9 +143,10 @@ impl Pause<'_> {
                 map.object_around(heap, address).map(&mut each);
             }
         };
-        self.for_each_run(scope, |(span, kind), fake_stack| {
+        let fake_stacks = self.roots.fibers.fake_stacks();
+        self.for_each_run(scope, |(span, kind)| {
             if kind == SlotKind::Ambiguous {
-                guesses_in(heap, span, fake_stack, &mut guess);
+                guesses_in(heap, span, &fake_stacks, &mut guess);
             }
         });
         self.for_each_callback_slot(|slot| {
@@ -173,7 +176,7 @@ impl Pause<'_> {
 
     /// Calls `each` with the root slots that may be rewritten. One that the host registered twice comes twice.
     pub fn for_each_root_slot(&self, scope: Scope, mut each: impl FnMut(Slot)) {
-        self.for_each_run(scope, |(span, kind), _| {
+        self.for_each_run(scope, |(span, kind)| {
             if kind != SlotKind::Ambiguous {
                 span.steps(WORD).for_each(|address| each(Slot::new(address, kind)));
             }
@@ -186,11 +189,12 @@ impl Pause<'_> {
     }
 
     /// Lets later young pauses skip the parked fibers that no longer point at anything young.
-    pub fn forget_settled_fibers(&self, young_runs: &[Span]) {
-        let (heap, map) = (self.heap, std::cell::LazyCell::new(|| YoungMap::new(young_runs.to_vec())));
+    pub fn forget_settled_fibers(&self, ledger: &Ledger) {
+        let (heap, map) = (self.heap, std::cell::LazyCell::new(|| ledger.young_map()));
+        let fake_stacks = self.roots.fibers.fake_stacks();
         self.roots.fibers.keep_recent(|fiber| {
             let mut found = false;
-            for_each_in_fiber(heap, fiber, |address| {
+            for_each_in_fiber(heap, fiber, &fake_stacks, |address| {
                 found = found || (heap.is_young(address) && map.object_around(heap, address).is_some())
             });
             found

@@ -3,7 +3,7 @@
 
 use crate::object::{Address, Layout, ObjectRef, Slot, WORD};
 
-const NUMBER_SHIFT: usize = 48;
+const NUMBER_SHIFT: usize = crate::os::ADDRESS_BITS;
 const MAX_DEPTH: u32 = 15;
 const SLICE_BYTES: usize = 256 * WORD;
 

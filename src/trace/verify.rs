@@ -2,7 +2,7 @@
 //! mistakes as well as the collector's, so each message names the likely one.
 
 use super::{Candidates, Graph, Hold, Ledger, Mortality, ObjectSet, Pause, Scope, Source};
-use crate::heap::{Attribute, CARD_BYTES, DIRTY, Heap, POISON, Region, Stage, UNARMED, YoungMap, bit_in_block};
+use crate::heap::{Attribute, DIRTY, Heap, POISON, Region, Stage, UNARMED, YoungMap, bit_in_block, cards_of};
 use crate::object::{
     Address, GC_LAYOUT_CONSERVATIVE, GC_LAYOUT_HOLDS_ADDRESSES, Header, ObjectRef, Slot, SlotKind, Span, WORD,
 };
@@ -110,22 +110,19 @@ impl Verifier<'_> {
         };
         heap.for_each_field(object, |slot| {
             let is_indexed = heap.tables.index(slot.address).refs.load(Relaxed) >> bit_in_block(slot.address) & 1 != 0;
-            assert!(
-                is_indexed == is_old,
-                "the index is wrong about {}",
-                describe_slot(heap, Some(object), slot.address)
-            );
+            if is_indexed != is_old {
+                fatal(format_args!("the index is wrong about {}", describe_slot(heap, Some(object), slot.address)));
+            }
             check(Source::card(slot.address), slot);
         });
         layout.visit_undescribed(object, header, &mut |slot| check(Source::object(object), slot));
         if is_old {
-            for card in
-                Span::new(object.address().align_down(CARD_BYTES), object.address() + heap.layouts.size_of(object))
-                    .steps(CARD_BYTES)
-            {
+            for card in cards_of(Span::sized(object.address(), heap.layouts.size_of(object))) {
                 let state = heap.tables.card(card).load(Relaxed);
                 let is_unlogged = state == DIRTY && remembers && !self.logged.contains(&Source::card(card));
-                assert!(state != UNARMED && !is_unlogged, "a card of {} is in state {state}", heap.describe(object));
+                if state == UNARMED || is_unlogged {
+                    fatal(format_args!("a card of {} is in state {state}", heap.describe(object)));
+                }
             }
         }
         if layout.trace.is_none() && !layout.has_flag(GC_LAYOUT_CONSERVATIVE | GC_LAYOUT_HOLDS_ADDRESSES) {
@@ -164,7 +161,7 @@ pub fn verify_heap(pause: Pause, ledger: &Ledger, candidates: &Candidates, remem
     });
     let mut verifier = Verifier {
         heap,
-        map: YoungMap::new(ledger.young_runs.clone()),
+        map: ledger.young_map(),
         objects: ObjectSet::default(),
         logged: ledger.sources.iter().copied().collect(),
         remembered: complete
