@@ -73,7 +73,7 @@ impl Strategy {
         // A pause holds up all of the program's CPUs, where the other costs fall on one thread.
         let copying = sample.pause_ns * sample.busy_cpus as f64
             + sample.cards as f64 * LOGGING_NS
-            + sample.promoted as f64 * self.old_per_byte.mean;
+            + sample.promoted.max(sample.survived) as f64 * self.old_per_byte.mean;
         let tenuring = allocated * (self.index_per_byte.mean + COLD_NS_PER_BYTE + self.old_per_byte.mean);
         // A pause that is dear for another reason, such as many roots, would be no cheaper for not copying. And where old
         // objects die scattered, copying packs the survivors, which pays later in ways that cannot be timed here.
@@ -206,6 +206,17 @@ mod tests {
         let growing: Vec<_> = run(strategy, 96 * MB, |_| 1.0).into_iter().map(|(way, _)| way).collect();
         assert_eq!(growing, [Way::Copy, Way::InPlace, Way::InPlace, Way::Copy, Way::BornOld]);
         assert_eq!(share_copied(&run(strategy, 256 * MB, |_| 0.001)), 1.0);
+    }
+
+    #[test]
+    fn dear_cycles_are_no_reason_to_copy_what_all_survives() {
+        let mut strategy = Strategy::default();
+        strategy.observe_cycle(1e9, MB, false);
+        let (allocated, survived, promoted) = (EDEN, EDEN, EDEN / 8 * 7);
+        let sample =
+            CopySample { allocated, is_cheap_probe: false, survived, promoted, cards: 0, pause_ns: 1e7, busy_cpus: 1 };
+        strategy.observe_copying(&sample, 256 * MB);
+        assert_eq!(strategy.way(), Way::InPlace);
     }
 
     #[test]
