@@ -124,9 +124,9 @@ static void grow_toward_survivors(void) {
     }
 }
 
-/* The verifier checks the remembered sets at each pause. */
+/* The goal is long, so that no candidate is dropped for the size of its remembered set. */
 static void promotion_in_place_goes_on_while_old_regions_are_evacuated(void) {
-    open_heap("min-heap=512m,young=1m,heuristics=static,pause-goal=1ms,workers=0,verify=on,"
+    open_heap("min-heap=512m,young=1m,heuristics=static,pause-goal=1s,workers=0,verify=on,"
               "stacks=precise");
     bool met = false;
     for (int round = 0; round < 8 && !met; round++) {
