@@ -126,7 +126,7 @@ static void grow_toward_survivors(void) {
 
 /* The goal is long, so that no candidate is dropped for the size of its remembered set. */
 static void promotion_in_place_goes_on_while_old_regions_are_evacuated(void) {
-    open_heap("min-heap=512m,young=1m,heuristics=static,pause-goal=1s,workers=0,verify=on,"
+    open_heap("min-heap=512m,young=128k,heuristics=static,pause-goal=1s,workers=0,verify=on,"
               "stacks=precise");
     bool met = false;
     for (int round = 0; round < 8 && !met; round++) {
@@ -142,7 +142,7 @@ static void promotion_in_place_goes_on_while_old_regions_are_evacuated(void) {
             uint64_t mixed = STAT(MIXED_COLLECTIONS), in_place = STAT(PROMOTED_IN_PLACE_BYTES);
             grow_toward_survivors();
             met |= STAT(MIXED_COLLECTIONS) > mixed &&
-                   STAT(PROMOTED_IN_PLACE_BYTES) > in_place + MB / 2;
+                   STAT(PROMOTED_IN_PLACE_BYTES) > in_place + 64 * KB;
         }
         for (Node *node = roots[0]; node; node = node->left)
             CHECK(node->right == sparse_survivor(node->id));

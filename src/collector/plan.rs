@@ -188,10 +188,11 @@ impl Paused<'_> {
         let (options, stage, planner) = (&heap.options, heap.stage(), &self.books.planner);
         let space = heap.space();
         let room = space.free_region_bytes() + space.gap_bytes(Destination::Eden);
+        // Born-old allocation would hide a missing barrier from the verifier, which would rather have the heap grow.
         let is_starved = room < (planner.wanted_eden(heap, &space) / 4).clamp(REGION_BYTES, 2 * MB)
-            && space.gap_bytes(Destination::Old) > 4 * room;
+            && space.gap_bytes(Destination::Old) > 4 * room
+            && !(options.verify && space.capacity < heap.max_bytes);
         drop(space);
-        // Born-old allocation would hide a missing barrier from the verifier.
         let prefers_old = planner.strategy.way() == Way::BornOld && options.young.is_none() && !options.verify;
         // Cards that marking has dirtied without a young generation are in no log until the sweep has rearmed them.
         let can_have_young =
