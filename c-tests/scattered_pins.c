@@ -99,8 +99,21 @@ static void a_stale_word_revives_nothing_around_a_pin(void) {
     }
 }
 
+/* Every region holds pins, and few of the gaps between them span a page. */
+static void the_smallest_heap_still_finds_room_for_a_large_object(void) {
+    open_heap("max-heap=1m,mode=passive,stacks=precise");
+    CHECK(gc_heap_stop_collecting(heap) == 0);
+    void *object;
+    for (size_t index = 0; (object = gc_alloc_array(self, bytes_layout, KB - 8)); index++)
+        if (index % 6 == 0 && index % 256 >= 16) CHECK(gc_pin(self, object) == 0);
+    CHECK(gc_heap_restart_collecting(heap) == 0);
+    check_bytes(new_bytes(24 * KB, 1), 24 * KB, 1);
+    CHECK_THAT(STAT(USED_BYTES), <, 256 * KB);
+}
+
 TEST_MAIN(CASE(thousands_of_pins_fit_in_a_few_regions),
           CASE(a_pin_in_every_region_leaves_eden_its_size),
           CASE(a_sparsely_pinned_object_stays_young_and_remembered),
           CASE(a_densely_pinned_region_is_promoted),
-          CASE(a_stale_word_revives_nothing_around_a_pin))
+          CASE(a_stale_word_revives_nothing_around_a_pin),
+          CASE(the_smallest_heap_still_finds_room_for_a_large_object))

@@ -82,9 +82,10 @@ impl Space {
     }
 
     /// For when objects that cannot move keep too many regions from being freed. The pages of their gaps go back to the
-    /// OS, and as many regions again may be taken from the rest of the reservation.
+    /// OS, and as many regions again may be taken from the rest of the reservation. That is rounded up, since a small heap may
+    /// never free a whole region's worth.
     pub fn overdraw(&mut self, heap: &Heap) {
-        self.overdraft = self.release_gaps(heap);
+        self.overdraft = self.release_gaps(heap).next_multiple_of(REGION_BYTES);
     }
 
     /// Hands at most `at_most` bytes of free regions back to the OS, with their side tables, while more than `target`
