@@ -18,7 +18,7 @@ _EPILOG = f"""\
 workloads, with their live MiB:
   default   {" ".join(f"{name}:{LIVE_MIB[name]}" for name in WORKLOAD_SETS["default"][:5])}
             {" ".join(f"{name}:{LIVE_MIB[name]}" for name in WORKLOAD_SETS["default"][5:])}
-  held-out  {" ".join(f"{name}:{LIVE_MIB[name]}" for name in WORKLOAD_SETS["held-out"])}
+  extra     {" ".join(f"{name}:{LIVE_MIB[name]}" for name in WORKLOAD_SETS["extra"])}
   all       both sets, and bigram:{LIVE_MIB["bigram"]}
 
 collectors:
@@ -27,7 +27,7 @@ collectors:
   all       native, and on HotSpot 25 (from JAVA_HOME or PATH): g1 parallel shenandoah zgc
 
 examples:
-  benchmarks/run.py -w held-out -f 1.5,2.5,none
+  benchmarks/run.py -w extra -f 1.5,2.5,none
   benchmarks/run.py -w bigram:4096 -c gleaner,g1 -f 2 -n 1 --pauses --timeout 600
   benchmarks/run.py -w warehouse --threads 64 -o pause-goal=5ms
 
