@@ -22,10 +22,8 @@ static void check_zeroed_then_soil(size_t length) {
 
 /* Which thread zeroes a region is a race, so this goes on until both have done plenty. */
 static void eden_is_zero_when_a_spare_cpu_has_zeroed_it(void) {
-    cpu_set_t cpus;
-    CHECK(sched_getaffinity(0, sizeof cpus, &cpus) == 0);
     open_heap("young=4m");
-    uint64_t wanted = CPU_COUNT(&cpus) > 1 ? 64 * MB : 0;
+    uint64_t wanted = STAT(WORKERS) > 1 ? 64 * MB : 0;
     for (size_t round = 0; STAT(ZEROED_AHEAD_BYTES) < wanted || STAT(TLAB_BYTES) < 128 * MB;
          round++)
         check_zeroed_then_soil(round % 64 ? round % 1021 : round * 7 % (600 * KB));
