@@ -51,6 +51,21 @@ static void an_unmatched_restart_is_an_error(void) {
     make_garbage(16 * MB);
 }
 
+/* The collector's thread is often waiting for this one's next safepoint when the stop comes. */
+static void a_pause_that_a_worker_has_asked_for_is_called_off(void) {
+    open_heap("heuristics=aggressive,workers=2");
+    for (int round = 0; round < 100; round++) {
+        make_garbage(300 * KB);
+        usleep(500);
+        CHECK(gc_heap_stop_collecting(heap) == 0);
+        uint64_t pauses = STAT(PAUSES);
+        nap(1);
+        CHECK_THAT(STAT(PAUSES), ==, pauses);
+        CHECK(gc_heap_restart_collecting(heap) == 0);
+    }
+}
+
 TEST_MAIN(CASE(allocation_fills_the_heap_then_fails_until_the_last_restart),
           CASE(requests_still_collect), CASE(stress_external_bytes_and_idleness_wait_too),
-          CASE(an_unmatched_restart_is_an_error))
+          CASE(an_unmatched_restart_is_an_error),
+          CASE(a_pause_that_a_worker_has_asked_for_is_called_off))

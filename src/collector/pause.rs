@@ -36,7 +36,8 @@ impl Collector {
         let world =
             self.world.stop(Some(caller), if caller.is_collector { BACKGROUND_PATIENCE } else { Duration::MAX })?;
         self.heap.report.stats.add(GcStat::SafepointWaitTotalNs, world.waited.as_nanos() as usize);
-        Some(world)
+        // The host may have switched collection off while this thread waited for it.
+        Some(world).filter(|_| !caller.is_collector || self.is_collecting())
     }
 
     pub(super) fn begin_pause<'a>(&'a self, caller: &'a Mutator, world: Stopped<'a>) -> Paused<'a> {
