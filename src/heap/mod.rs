@@ -221,6 +221,12 @@ impl Heap {
         Address::new(word & self.tables.address_mask()).align_down(WORD)
     }
 
+    /// The address that a conservative object's word keeps alive: only where it points.
+    #[inline(always)]
+    pub fn guess(&self, word: usize) -> Option<Address> {
+        Some(self.bare_address(word)).filter(|&address| self.tables.contains(address))
+    }
+
     /// The addresses that an ambiguous word keeps alive: where it points, and just before.
     #[inline(always)]
     pub fn guesses(&self, word: usize) -> impl Iterator<Item = Address> + '_ {

@@ -238,8 +238,7 @@ impl Space {
         {
             return None;
         }
-        let is_zero = self.soiled.remove(span) == 0;
-        let was_committed = self.occupy(heap, span, attribute);
+        let (was_committed, is_zero) = self.occupy(heap, span, attribute);
         self.capacity = self.capacity.max(self.region_bytes_in_use);
         if was_committed < span.bytes() {
             self.uncommit_down_to(heap, self.capacity, span.bytes());
@@ -252,10 +251,9 @@ impl Space {
         Some(is_zero)
     }
 
-    /// Returns how much of the regions was committed.
-    pub(super) fn occupy(&mut self, heap: &Heap, span: Span, attribute: Attribute) -> usize {
+    /// Returns how much of the regions was committed, and whether they are known to be zero.
+    pub(super) fn occupy(&mut self, heap: &Heap, span: Span, attribute: Attribute) -> (usize, bool) {
         self.free.remove(span);
-        self.soiled.remove(span);
         self.region_bytes_in_use += span.bytes();
         for region in span.steps(REGION_BYTES).map(Region::of) {
             heap.tables.set_attribute(region, attribute);
@@ -263,7 +261,7 @@ impl Space {
             heap.tables.facts(region).salt.store(self.next_salt, Relaxed);
             heap.tables.facts(region).garbage.store(0, Relaxed);
         }
-        self.spare.remove(span)
+        (self.spare.remove(span), self.soiled.remove(span) == 0)
     }
 
     /// Frees adjacent regions, whose tables are already clear.

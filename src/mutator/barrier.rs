@@ -103,7 +103,7 @@ impl<'a> Snapshot<'a> {
     }
 
     fn guess(&mut self, address: Address) {
-        if self.heap.tables.contains(address) && !self.heap.is_young(address) {
+        if !self.heap.is_young(address) {
             self.entries.push(address + INTERIOR_ENTRY);
         }
     }
@@ -118,7 +118,9 @@ impl Visitor for Snapshot<'_> {
     }
 
     fn conservative(&mut self, word: Address) {
-        self.guess(self.heap.bare_address(word.load()));
+        if let Some(guess) = self.heap.guess(word.load()) {
+            self.guess(guess);
+        }
     }
 
     fn weak(&mut self, _: Slot) {

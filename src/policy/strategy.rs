@@ -46,7 +46,7 @@ pub struct Strategy {
     credit: usize,
     since_full_probe: usize,
     full_probe_spacing: usize,
-    /// The share that cheap probes saw survive, when a full one last agreed with them.
+    /// The usual share that survives a cheap probe. A fall well below it calls for a full one.
     vouched_survival: f64,
 }
 

@@ -79,8 +79,7 @@ impl<F: FnMut(Link)> Visitor for Links<'_, F> {
     }
 
     fn conservative(&mut self, word: Address) {
-        let guess = self.0.heap.bare_address(word.load());
-        if self.0.heap.tables.contains(guess) {
+        if let Some(guess) = self.0.heap.guess(word.load()) {
             self.guess(word, guess);
         }
     }
